@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.22)
+project(pinsim VERSION 1.0.0 LANGUAGES CXX
+        DESCRIPTION "Simulator of multithreaded page pinning and CFS bandwidth control in Linux")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(PINSIM_WERROR "Treat warnings as errors" OFF)
+option(PINSIM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+# No fused multiply-add, so that a seed gives the same run on every processor.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<BOOL:${PINSIM_WERROR}>:-Werror>)
+if(PINSIM_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(PINSIM_SANITIZE)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid)
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+# The models are the inner loop of every run, so they are optimised in every kind of build.
+file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS models/*.cpp)
+add_library(pinsim_models STATIC ${model_sources})
+target_include_directories(pinsim_models PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(pinsim_models PRIVATE -O2)
+target_link_libraries(pinsim_models PUBLIC fmt::fmt)
+
+file(GLOB_RECURSE sim_sources CONFIGURE_DEPENDS sim/*.cpp)
+list(FILTER sim_sources EXCLUDE REGEX "/sim/cli/[^/]*$")
+add_library(pinsim_sim STATIC ${sim_sources})
+target_link_libraries(pinsim_sim PUBLIC pinsim_models nlohmann_json::nlohmann_json yaml-cpp
+                                 PRIVATE PkgConfig::SimGrid Eigen3::Eigen)
+target_precompile_headers(pinsim_sim PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <fstream>)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS sim/cli/*.cpp)
+add_executable(pinsim ${cli_sources})
+target_link_libraries(pinsim PRIVATE pinsim_sim CLI11::CLI11)
+target_precompile_headers(pinsim REUSE_FROM pinsim_sim)
+set_source_files_properties(sim/cli/main.cpp PROPERTIES COMPILE_DEFINITIONS PINSIM_VERSION="${PROJECT_VERSION}")
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

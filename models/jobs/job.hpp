@@ -1,0 +1,74 @@
+// A job type holds its parameters, their declaration, its code and its figures.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "models/core/figures.hpp"
+#include "models/core/keys.hpp"
+
+namespace pinsim {
+
+class Thread;
+struct CgroupSpec;
+struct KernelSpec;
+struct MachineSpec;
+struct Topology;
+
+inline constexpr int max_threads = 20'000;  // in a whole scenario: each has a stack
+
+// How an instance of a job ended.
+struct Outcome {
+  std::string status = "ok";  // or an errno in lower case, such as enomem
+  std::string reason;         // for a failure: what was needed, and what there was
+
+  [[nodiscard]] bool ok() const { return status == "ok"; }
+};
+
+// What a job's parameters are checked against.
+struct CheckContext {
+  const MachineSpec& machine;
+  const Topology& topology;
+  const KernelSpec& kernel;
+  std::span<const CgroupSpec> cgroups;
+  Remarks& remarks;
+};
+
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  virtual void declare(Keys& keys) = 0;
+
+  // Throws BadKey for what no single key's range can catch, and adds remarks.
+  virtual void check(const CheckContext& /*context*/) const {}
+
+  // The most threads that one instance has at a time.
+  [[nodiscard]] virtual int thread_count() const = 0;
+
+  // An endless job runs until `duration`, or else until the others have ended.
+  [[nodiscard]] virtual bool endless() const { return false; }
+
+  // The main thread of one instance. Instances share this object, and pool their figures in it.
+  virtual Outcome run(Thread& main) = 0;
+
+  // May come at any time: before the job has started, or while its threads are blocked in run().
+  virtual void report(const Figures& /*figures*/, Nanos /*now*/) const {}
+};
+
+struct JobType {
+  std::string_view name;
+  std::string_view help;
+  std::unique_ptr<Job> (*make)();
+};
+
+template <class ConcreteJob>
+std::unique_ptr<Job> make_job() {
+  return std::make_unique<ConcreteJob>();
+}
+
+std::span<const JobType> job_types();
+
+}  // namespace pinsim

@@ -1,0 +1,88 @@
+// The fair scheduler: decides which thread has each CPU, and knows nothing of what threads do with it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "models/core/event_queue.hpp"
+#include "models/core/figures.hpp"
+#include "models/core/timeline.hpp"
+#include "models/linux/cgroup_spec.hpp"
+#include "models/linux/kernel_spec.hpp"
+#include "models/machine/topology.hpp"
+
+namespace pinsim {
+
+enum class RunState { blocked, queued, throttled, running };
+
+class Cgroup {
+ public:
+  [[nodiscard]] const CgroupSpec& spec() const;
+  [[nodiscard]] Cgroup* parent() const;                    // null for the root
+  [[nodiscard]] std::optional<double> quota_cpus() const;  // its own quota over its period, now
+  void report(const Figures& figures) const;
+};
+
+struct SchedAttributes {
+  Cgroup* cgroup = nullptr;  // never null: the root is a Cgroup too
+  int nice = 0;
+  IndexSet affinity;  // not empty, and already inside the cpuset
+  bool kernel_thread = false;
+};
+
+// The scheduler's part of a thread. It starts blocked.
+class SchedTask {
+ public:
+  explicit SchedTask(SchedAttributes attributes);
+  virtual ~SchedTask() = default;
+
+  [[nodiscard]] const SchedAttributes& attributes() const;
+  [[nodiscard]] RunState state() const;
+  [[nodiscard]] int cpu() const;  // where it is, or was last
+
+ protected:
+  // Called after every change of state(), from inside the scheduler: it must not call the scheduler back.
+  // A running thread that migrates stops running first, while cpu() is still the old one.
+  virtual void on_state_change(RunState before) = 0;
+};
+
+// Every call takes effect before it returns, any change of who is running included.
+class Scheduler {
+ public:
+  struct Options {
+    std::int64_t seed = 1;
+    bool skip_quiet_ticks = true;  // a shortcut that must not change the result
+    Timeline* timeline = nullptr;  // takes each limited cgroup's pool and debt
+  };
+
+  Scheduler(EventQueue& events, const Topology& topology, const KernelSpec& kernel, const Options& options);
+
+  Cgroup& root();
+  Cgroup& add_cgroup(const CgroupSpec& spec, Cgroup& parent);  // at time 0
+
+  void wake_up_new(SchedTask& task, int parent_cpu);  // parent_cpu is -1 for a job's first thread
+  void wake_up(SchedTask& task, int waker_cpu);       // waker_cpu is -1 for a timer or a device
+  void block(SchedTask& task);                        // a running thread goes to sleep
+  void exit(SchedTask& task);                         // a running thread ends
+
+  void set_nice(SchedTask& task, int nice);
+  void set_affinity(SchedTask& task, const IndexSet& affinity);
+  void move_to_cgroup(SchedTask& task, Cgroup& cgroup);
+
+  // A user thread starts in user space. Leaving the kernel may park it.
+  void enter_kernel(SchedTask& task);
+  void leave_kernel(SchedTask& task);
+
+  [[nodiscard]] Nanos cpu_time(const SchedTask& task) const;  // up to now
+
+  // Remote charging. A thread that works for a cgroup from outside it has its CPU time charged never (though
+  // it is still reported as used on the cgroup's behalf), on each call of charge_now, or at every tick as
+  // well. The rest is charged when it exits, or when it turns to working for another cgroup or for none.
+  enum class Charging { never, on_request, at_ticks };
+  void work_for(SchedTask& task, Cgroup* beneficiary, Charging charging);
+  void charge_now(SchedTask& task);
+
+  void settle();  // brings every cgroup's statistics up to now, at the end of a run
+};
+
+}  // namespace pinsim

@@ -1,0 +1,149 @@
+#include "sim/engine/scenario.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "models/machine/topology.hpp"
+
+namespace pinsim {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = std::exchange(row[column], std::min({replaced, row[column] + 1, row[column - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+template <class Named>
+const Named& find_named(const std::vector<Named>& all, const std::string& name, const char* key,
+                        const char* what) {
+  const auto found = std::ranges::find(all, name, &Named::name);
+  if (found != all.end()) return *found;
+  std::vector<std::string> names;
+  std::ranges::transform(all, std::back_inserter(names), &Named::name);
+  throw BadKey(key, fmt::format("there is no {} {}{}", what, name, did_you_mean(name, names)));
+}
+
+void check_after(const Scenario& scenario, const JobSpec& job) {
+  if (!job.after) return;
+  const JobSpec& before = find_named(scenario.jobs, *job.after, "after", "job");
+  if (before.job->endless() && before.instances > 0) {
+    throw BadKey("after", fmt::format("{} never ends, so this job would never start", before.name));
+  }
+  std::string chain = job.name;
+  const JobSpec* link = &job;
+  for (std::size_t length = 0; link->after && length < scenario.jobs.size(); ++length) {
+    chain += " after " + *link->after;
+    const auto next = std::ranges::find(scenario.jobs, *link->after, &JobSpec::name);
+    if (next == scenario.jobs.end()) return;  // that job's own check will say so
+    link = &*next;
+    if (link == &job) throw BadKey("after", "the jobs wait for each other: " + chain);
+  }
+}
+
+void check_placement(const Scenario& scenario, const JobSpec& job, const Topology& topology) {
+  if (job.cgroup) find_named(scenario.cgroups, *job.cgroup, "cgroup", "cgroup");
+  if (job.has_own(PerInstance::cgroup) && !job.cgroup) {
+    throw BadKey("per_instance", "a cgroup for each instance needs a `cgroup` to copy");
+  }
+  topology.check_cpus("cpus", job.cpus);
+  const IndexSet cpuset = effective_cpus(scenario.cgroups, job.cgroup, topology);
+  if (job.cpus && intersection(*job.cpus, cpuset).empty()) {
+    throw BadKey("cpus", fmt::format("the cpuset of cgroup {} ({}) leaves the job no CPU", *job.cgroup,
+                                     to_ranges(cpuset)));
+  }
+}
+
+}  // namespace
+
+std::string did_you_mean(std::string_view typed, const std::vector<std::string>& names) {
+  typed = typed.substr(0, 100);
+  const auto distance = [typed](const std::string& name) { return edit_distance(typed, name); };
+  const auto nearest = std::ranges::min_element(names, {}, distance);
+  if (nearest == names.end()) return "";
+  const bool close = 2 * distance(*nearest) <= std::max(typed.size(), nearest->size());
+  const auto longer = std::ranges::find_if(
+      names, [typed](const std::string& name) { return name.find(typed) != std::string::npos; });
+  if (!close && longer == names.end()) return "";
+  return fmt::format(" (did you mean {}?)", close ? *nearest : *longer);
+}
+
+void JobSpec::declare(Keys& keys) {
+  Key type_key{.name = "type", .kind = Kind::choice, .help = "What the job does.", .is_required = true};
+  for (const JobType& each : job_types()) type_key.choices.push_back(each.name);
+  type_key.get = [this] { return type != nullptr ? Value(std::string(type->name)) : Value(); };
+  type_key.set = [this](const Value& value) {
+    const std::span<const JobType> types = job_types();
+    type = &*std::ranges::find(types, std::get<std::string>(value), &JobType::name);
+    job = type->make();
+  };
+  keys.all.push_back(std::move(type_key));
+  if (job) job->declare(keys);
+
+  keys.name("cgroup", cgroup, "The cgroup that it runs in; by default the root.");
+  keys.count("nice", nice, "The nice value of its threads.").range(-20, 19, "the kernel's nice values");
+  keys.index_set("cpus", cpus, "Its affinity; by default every CPU of its cpuset.");
+  keys.duration("start", start_ns, "A delay from time 0, or from the end of the job in `after`.");
+  keys.name("after", after, "A job that must end well first.");
+  keys.count("instances", instances, "Copies, each a process of its own; 0 leaves the job out.")
+      .range(0, max_threads);
+  keys.list(
+      "per_instance", per_instance,
+      [](PerInstance& what) { return Keys::one_of("", what, {"cgroup", "cpu"}); },
+      "What each instance has to itself: a copy of the cgroup, or one of the CPUs in turn.");
+}
+
+bool JobSpec::has_own(PerInstance what) const {
+  return std::ranges::find(per_instance, what) != per_instance.end();
+}
+
+void Scenario::declare(Keys& keys) {
+  keys.section("machine", machine, "The machine: a preset, a file or a map.");
+  keys.section("kernel", kernel, "The kernel: a preset, a file or a map.");
+  keys.count("seed", seed, "Picks the timers' phases and every other random draw.");
+  keys.duration("duration", duration_ns, "Stop at this time.").range(1, 365 * day);
+  keys.flag("shortcuts", shortcuts, "Merge steps that nothing can disturb: faster, with the same answer.");
+  keys.map("cgroups", cgroups, "Control groups, by name.");
+  keys.map("jobs", jobs, "What runs, by name.").required();
+}
+
+Remarks Scenario::check() const {
+  check_under("machine", [this] { machine.check(); });
+  const Topology topology(machine);
+  check_under("cgroups", [&] { check_cgroups(cgroups, topology); });
+  if (jobs.empty()) throw BadKey("jobs", "there is no job");
+
+  Remarks remarks;
+  std::int64_t threads = 0;
+  for (const JobSpec& job : jobs) {
+    check_under("jobs." + job.name, [&] {
+      Remarks unheard;
+      job.job->check({machine, topology, kernel, cgroups, job.instances > 0 ? remarks : unheard});
+      check_placement(*this, job, topology);
+      check_after(*this, job);
+      threads += std::int64_t{job.instances} * job.job->thread_count();
+      if (threads > max_threads) {
+        throw BadKey("", fmt::format("this makes {} threads in all; the limit is {}", threads, max_threads));
+      }
+    });
+  }
+  const auto ends = [](const JobSpec& job) { return job.instances > 0 && !job.job->endless(); };
+  if (threads > 0 && !duration_ns && std::ranges::none_of(jobs, ends)) {
+    throw BadKey("jobs", "no job ever ends: give the scenario a `duration`, or a job its `work` or `count`");
+  }
+  if (!machine.calibrated_on) {
+    remarks.not_validated("the machine is not calibrated: its bandwidths and costs are typical values");
+  }
+  return remarks;
+}
+
+}  // namespace pinsim

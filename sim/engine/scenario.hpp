@@ -1,0 +1,57 @@
+// One simulation's whole input, typed. It names no job type.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/core/figures.hpp"
+#include "models/core/keys.hpp"
+#include "models/jobs/job.hpp"
+#include "models/linux/cgroup_spec.hpp"
+#include "models/linux/kernel_spec.hpp"
+#include "models/machine/machine_spec.hpp"
+
+namespace pinsim {
+
+enum class PerInstance { cgroup, cpu };
+
+struct JobSpec {
+  std::string name;
+  const JobType* type = nullptr;
+  std::unique_ptr<Job> job;
+
+  std::optional<std::string> cgroup;
+  int nice = 0;
+  std::optional<IndexSet> cpus;
+  Nanos start_ns = 0;
+  std::optional<std::string> after;
+  int instances = 1;
+  std::vector<PerInstance> per_instance;
+
+  // The first key is `type`. Setting it makes the job, whose own keys the next declaration then includes.
+  void declare(Keys& keys);
+
+  [[nodiscard]] bool has_own(PerInstance what) const;
+};
+
+struct Scenario {
+  MachineSpec machine;
+  KernelSpec kernel;
+  std::int64_t seed = 1;
+  std::optional<Nanos> duration_ns;
+  bool shortcuts = true;
+  std::vector<CgroupSpec> cgroups;
+  std::vector<JobSpec> jobs;
+
+  void declare(Keys& keys);
+
+  // Throws BadKey. A scenario that passes cannot make SimGrid abort.
+  [[nodiscard]] Remarks check() const;
+};
+
+// The name that is most like a mistyped one, as " (did you mean threads?)", or nothing if none is close.
+std::string did_you_mean(std::string_view typed, const std::vector<std::string>& names);
+
+}  // namespace pinsim

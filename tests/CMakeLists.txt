@@ -1,0 +1,35 @@
+find_package(doctest REQUIRED)
+
+add_library(test_main OBJECT main.cpp)
+target_link_libraries(test_main PUBLIC doctest::doctest)
+
+# One program for each folder of tests, so that work on a model rebuilds and runs only what it needs.
+function(add_test_folder folder library)
+  string(REPLACE "/" "_" name test_${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(${name} ${sources})
+    target_compile_options(${name} PRIVATE -O0)
+    target_link_libraries(${name} PRIVATE test_main ${library})
+    add_test(NAME ${folder} COMMAND ${name})
+  endif()
+endfunction()
+
+add_test_folder(models/core pinsim_models)
+add_test_folder(models/machine pinsim_models)
+add_test_folder(models/linux pinsim_models)
+add_test_folder(sim/engine "pinsim_sim;PkgConfig::SimGrid")
+add_test_folder(sim/scenario pinsim_sim)
+add_test_folder(sim/study pinsim_sim)
+add_test_folder(sim/report pinsim_sim)
+add_test_folder(sim/host pinsim_sim)
+
+# End-to-end tests use the program as its users do.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+file(GLOB end_to_end CONFIGURE_DEPENDS end_to_end/test_*.py)
+foreach(file ${end_to_end})
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME end_to_end/${name} COMMAND Python3::Interpreter -B -m unittest ${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end)
+  set_tests_properties(end_to_end/${name} PROPERTIES ENVIRONMENT PINSIM=$<TARGET_FILE:pinsim>)
+endforeach()
