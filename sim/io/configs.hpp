@@ -1,0 +1,19 @@
+// Finds the shipped presets, examples and studies, from any working directory.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pinsim {
+
+// PREFIX/share/pinsim/configs beside an installed program, and the checkout's configs/ otherwise.
+const std::filesystem::path& configs_folder();
+
+// The YAML files in machines, kernels, examples or studies: sorted, and without the extension.
+std::vector<std::string> config_names(std::string_view shelf);
+
+std::filesystem::path config_path(std::string_view shelf, std::string_view name);
+
+}  // namespace pinsim

@@ -1,0 +1,14 @@
+// JSON whose objects keep their order.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace pinsim {
+
+using Json = nlohmann::ordered_json;
+
+// On one line unless indented. Bytes that are not UTF-8 become U+FFFD.
+std::string json_text(const Json& json, int indent = -1);
+
+}  // namespace pinsim

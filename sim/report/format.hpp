@@ -1,0 +1,8 @@
+// The forms that results are printed in.
+#pragma once
+
+namespace pinsim {
+
+enum class Format { table, csv, json };
+
+}  // namespace pinsim

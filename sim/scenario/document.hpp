@@ -1,0 +1,47 @@
+// From what a user names to a checked Scenario: load the document, override some keys, resolve it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/engine/scenario.hpp"
+#include "sim/scenario/tree.hpp"
+
+namespace pinsim {
+
+// A file, `-`, or the name of a shipped example. A result in JSON gives the scenario that it holds.
+Node load_scenario(const std::string& name);
+
+struct Override {
+  std::string path;  // dotted; a list's entries count from 0
+  Node value;
+};
+
+// `value` is YAML. Errors name `origin`.
+Override make_override(const std::string& path, const std::string& value, const std::string& origin);
+
+// The arguments of --set, each KEY=VALUE.
+std::vector<Override> parse_overrides(const std::vector<std::string>& assignments);
+
+// A map from dotted paths to values, such as `baseline`. `path` is where it sits.
+std::vector<Override> read_overrides(const Node& map, const std::string& path);
+
+// Shorter paths go first, so `kernel.hz` outlives `kernel`. Of two with one path, the later wins.
+Node with_overrides(Node document, std::vector<Override> overrides);
+
+// The document with its machine and kernel spelled out from their presets and files, and without the blocks
+// that are about many runs (`sweep`, `baseline`, `find`).
+Node expand(Node document);
+
+// Expands, reads and checks. Throws InputError with the file, line, key and cause.
+Scenario resolve(Node document);
+
+// The value of a `machine` or `kernel` key: a preset's name, a file's path or a map.
+MachineSpec resolve_machine(Node machine);
+KernelSpec resolve_kernel(Node kernel);
+
+// The kind of the key that a dotted path names in any scenario, such as Kind::size for jobs.guest.memory.
+std::optional<Kind> kind_of_path(std::string_view path);
+
+}  // namespace pinsim

@@ -1,0 +1,32 @@
+// A simulation's result as it comes back from its child process, which may have died.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sim/engine/simulate.hpp"
+#include "sim/io/json.hpp"
+
+namespace pinsim {
+
+// Its figures have no help text.
+struct Trial : Result {
+  std::string status = "ok";  // of the simulator, not of a job: ok, crashed or timeout
+  std::string reason;
+
+  [[nodiscard]] bool ok() const { return status == "ok"; }
+
+  // Null if there is no such figure.
+  [[nodiscard]] const FigureValue& operator[](std::string_view path) const;
+  [[nodiscard]] std::optional<double> number(std::string_view path) const;
+};
+
+std::optional<double> as_number(const FigureValue& value);
+Json to_json(const FigureValue& value);
+
+// One line of JSON, for a pipe or an unfinished sweep. Decoding throws Json::exception on a broken one.
+std::string encode(const Trial& trial);
+Trial decode_trial(std::string_view line);
+
+}  // namespace pinsim
