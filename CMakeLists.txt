@@ -12,11 +12,15 @@ endif()
 
 option(PINSIM_WERROR "Treat warnings as errors" OFF)
 option(PINSIM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(PINSIM_FUZZ "Build the libFuzzer targets, with the sanitizers; needs Clang" OFF)
 
 # No fused multiply-add, so that a seed gives the same run on every processor.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${PINSIM_WERROR}>:-Werror>)
-if(PINSIM_SANITIZE)
+if(PINSIM_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(PINSIM_SANITIZE OR PINSIM_FUZZ)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
   add_compile_definitions(PINSIM_SANITIZE)
@@ -24,10 +28,12 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 # The models are the inner loop of every run, so they are optimised in every kind of build.
@@ -41,7 +47,7 @@ file(GLOB_RECURSE sim_sources CONFIGURE_DEPENDS sim/*.cpp)
 list(FILTER sim_sources EXCLUDE REGEX "/sim/cli/[^/]*$")
 add_library(pinsim_sim STATIC ${sim_sources})
 target_link_libraries(pinsim_sim PUBLIC pinsim_models nlohmann_json::nlohmann_json yaml-cpp
-                                 PRIVATE PkgConfig::SimGrid Eigen3::Eigen)
+                                 PRIVATE PkgConfig::SimGrid Eigen3::Eigen PkgConfig::hwloc pugixml::pugixml)
 target_precompile_headers(pinsim_sim PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <fstream>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS sim/cli/*.cpp)

@@ -24,6 +24,15 @@ add_test_folder(sim/study pinsim_sim)
 add_test_folder(sim/report pinsim_sim)
 add_test_folder(sim/host pinsim_sim)
 
+# Each file in fuzz/ is a libFuzzer target. Other builds only declare them, so that the linter finds them.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
+foreach(file ${fuzzers})
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${file})
+  target_link_libraries(fuzz_${name} PRIVATE pinsim_sim)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
+
 # End-to-end tests use the program as its users do.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 file(GLOB end_to_end CONFIGURE_DEPENDS end_to_end/test_*.py)
