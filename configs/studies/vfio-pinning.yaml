@@ -1,0 +1,74 @@
+format: 1
+title: Multithreaded VFIO pinning
+credit: >-
+  Daniel Jordan, "[RFC 08/16] vfio/type1: Cache locked_vm to ease mmap_lock contention", 6 January 2022.
+  Linux 5.14 and QEMU 6.2.0-rc4.
+
+scenario:
+  kernel: linux-5.14
+  jobs:
+    guest: {type: vm_start}
+set:
+  machine: $machine
+  jobs.guest.pages: $pages
+  jobs.guest.prealloc_threads: $prealloc_threads
+  jobs.guest.memory: $memory_gib GiB
+  jobs.guest.threads: $threads
+  jobs.guest.locked_vm_cache: $locked_vm_cache
+cases:
+  - {where: {threads: 0}, set: {jobs.guest.threads: 1}}  # the unpatched kernel
+  - {where: {locked_vm_cache: 0}, columns: {cache: "off"}}
+  - {where: {locked_vm_cache: "> 0"}, columns: {cache: "on"}}
+baseline: {jobs.guest.threads: 1, jobs.guest.locked_vm_cache: 0}
+
+measures:
+  speedup: {column: pin_speedup, figure: jobs.guest.pin_speedup, where: {threads: "> 1"}}
+  start_time: {column: init_s, figure: jobs.guest.time_s, rounded_to: 0.1}
+  # With more threads the speedup says the same, to more digits.
+  pin_time: {column: pin_s, figure: jobs.guest.pin_s, rounded_to: 0.1, where: {threads: "<= 1"}}
+
+targets:
+  - name: speedup, 128 GiB and up, no preallocation
+    measure: speedup
+    where: {memory_gib: ">= 128", prealloc_threads: 0}
+    median: 5%
+    p90: 15%
+  - name: speedup, 128 GiB and up
+    measure: speedup
+    where: {memory_gib: ">= 128"}
+    median: 8%
+    p90: 30%
+  - name: speedup, 16 GiB
+    measure: speedup
+    where: {memory_gib: "< 128"}
+    median: 20%
+    p90: 100%
+  - name: start time
+    measure: start_time
+    where: {threads: "> 1"}
+    median: 5%
+    p90: 25%
+
+rival:
+  measure: speedup
+  threads: threads
+  for_each: [machine, pages, prealloc_threads, cache]
+  where: {memory_gib: ">= 360"}
+
+fit:
+  parameters:
+    machine.bandwidth.thread: [2GB/s, 30GB/s]
+    machine.bandwidth.node: [15GB/s, 200GB/s]
+    machine.bandwidth.link: [5GB/s, 150GB/s]
+    machine.bandwidth.softness: [0, 1]
+    machine.costs.wake_latency: [2us, 200us]
+    machine.costs.locked_vm_update: [20ns, 5us]
+    machine.costs.walk_hugetlb: [1ns, 50ns]
+    machine.costs.walk_thp: [5ns, 300ns]
+    machine.costs.walk_sharing: [0, 5]
+    machine.costs.qemu_start: [100ms, 2s]
+    machine.costs.qemu_per_gib: [50us, 10ms]
+    machine.costs.hugetlb_reserve_per_gib: [100us, 20ms]
+  outliers: 10%
+  quick:
+    - {where: {memory_gib: "> 128"}, set: {jobs.guest.memory: 48GiB}}
