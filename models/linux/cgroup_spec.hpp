@@ -10,20 +10,40 @@
 
 namespace pinsim {
 
+// A quota, given as a time or in CPUs. With neither there is no limit.
+struct QuotaSpec {
+  std::optional<Nanos> quota_ns;
+  std::optional<double> limit_cpus;
+
+  [[nodiscard]] std::optional<Nanos> in_period(Nanos period_ns) const;
+  void declare(Keys& keys);
+};
+
+struct QuotaChange {
+  Nanos at_ns = 0;
+  QuotaSpec quota;
+
+  void declare(Keys& keys);
+};
+
 struct CgroupSpec {
   std::string name;
   std::optional<std::string> parent;
+  QuotaSpec quota;
+  Nanos period_ns = 100 * millisecond;
+  Nanos burst_ns = 0;
+  std::optional<Nanos> phase_ns;
+  std::vector<QuotaChange> changes;
+  std::optional<int> weight;
+  std::optional<int> shares;
   std::optional<IndexSet> cpus;
   std::optional<IndexSet> mems;
   std::optional<Bytes> memory_limit_bytes;
+  std::optional<Nanos> debt_limit_ns;
+  bool throttle_at_once = false;
 
-  void declare(Keys& keys) {
-    keys.name("parent", parent, "The enclosing cgroup; by default the root.");
-    keys.index_set("cpus", cpus, "cpuset.cpus: where its threads may run.");
-    keys.index_set("mems", mems, "cpuset.mems: the nodes that its threads may allocate on.");
-    keys.size("memory_limit", memory_limit_bytes,
-              "memory.max: what its threads may allocate, hugetlb aside.");
-  }
+  [[nodiscard]] int effective_shares() const;
+  void declare(Keys& keys);
 };
 
 // Throws BadKey, with a path that starts at a cgroup's name.

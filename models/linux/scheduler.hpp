@@ -1,6 +1,7 @@
 // The fair scheduler: decides which thread has each CPU, and knows nothing of what threads do with it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -13,14 +14,27 @@
 
 namespace pinsim {
 
+namespace sched {
+class Core;
+struct Task;
+struct TaskGroup;
+}  // namespace sched
+
 enum class RunState { blocked, queued, throttled, running };
 
 class Cgroup {
  public:
+  explicit Cgroup(sched::TaskGroup& group) : group_(&group) {}  // the scheduler makes them
+
   [[nodiscard]] const CgroupSpec& spec() const;
   [[nodiscard]] Cgroup* parent() const;                    // null for the root
   [[nodiscard]] std::optional<double> quota_cpus() const;  // its own quota over its period, now
+  [[nodiscard]] Nanos debt_ns() const;                     // charged remotely, and not yet repaid
   void report(const Figures& figures) const;
+
+ private:
+  friend struct sched::TaskGroup;
+  sched::TaskGroup* group_;
 };
 
 struct SchedAttributes {
@@ -34,16 +48,25 @@ struct SchedAttributes {
 class SchedTask {
  public:
   explicit SchedTask(SchedAttributes attributes);
-  virtual ~SchedTask() = default;
+  virtual ~SchedTask();
 
-  [[nodiscard]] const SchedAttributes& attributes() const;
-  [[nodiscard]] RunState state() const;
-  [[nodiscard]] int cpu() const;  // where it is, or was last
+  [[nodiscard]] const SchedAttributes& attributes() const { return attributes_; }
+  [[nodiscard]] RunState state() const { return state_; }
+  [[nodiscard]] int cpu() const { return cpu_; }  // where it is, or was last
 
  protected:
   // Called after every change of state(), from inside the scheduler: it must not call the scheduler back.
   // A running thread that migrates stops running first, while cpu() is still the old one.
   virtual void on_state_change(RunState before) = 0;
+
+ private:
+  friend class Scheduler;
+  friend struct sched::Task;
+
+  SchedAttributes attributes_;
+  RunState state_ = RunState::blocked;
+  int cpu_;
+  std::unique_ptr<sched::Task> task_;
 };
 
 // Every call takes effect before it returns, any change of who is running included.
@@ -56,6 +79,7 @@ class Scheduler {
   };
 
   Scheduler(EventQueue& events, const Topology& topology, const KernelSpec& kernel, const Options& options);
+  ~Scheduler();
 
   Cgroup& root();
   Cgroup& add_cgroup(const CgroupSpec& spec, Cgroup& parent);  // at time 0
@@ -75,14 +99,18 @@ class Scheduler {
 
   [[nodiscard]] Nanos cpu_time(const SchedTask& task) const;  // up to now
 
-  // Remote charging. A thread that works for a cgroup from outside it has its CPU time charged never (though
-  // it is still reported as used on the cgroup's behalf), on each call of charge_now, or at every tick as
-  // well. The rest is charged when it exits, or when it turns to working for another cgroup or for none.
-  enum class Charging { never, on_request, at_ticks };
+  // Remote charging. A thread that works for a cgroup from outside it has its CPU time charged not at all
+  // (though it is still reported as used on the cgroup's behalf), on each call of charge_now, or at every
+  // tick as well. The rest is charged when it exits, or when it turns to working for another cgroup or for
+  // none.
+  enum class Charging { none, on_request, at_ticks };
   void work_for(SchedTask& task, Cgroup* beneficiary, Charging charging);
   void charge_now(SchedTask& task);
 
   void settle();  // brings every cgroup's statistics up to now, at the end of a run
+
+ private:
+  std::unique_ptr<sched::Core> core_;
 };
 
 }  // namespace pinsim

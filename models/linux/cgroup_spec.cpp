@@ -1,0 +1,152 @@
+#include "models/linux/cgroup_spec.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace pinsim {
+namespace {
+
+// The limits of tg_set_cfs_bandwidth().
+constexpr Nanos min_quota_ns = millisecond;
+constexpr Nanos max_quota_ns = ((Nanos{1} << 44) - 1) * microsecond;
+constexpr std::string_view quota_reason =
+    "the kernel refuses a quota under 1 ms, which would leave a group in arrears for long, or over 203 days, "
+    "which would overflow";
+
+constexpr std::size_t max_cgroups = 10'000;
+constexpr std::size_t max_depth = 32;
+
+std::string readable(Nanos time) { return readable_time(to_seconds(time)); }
+
+// The cgroup, then its ancestors. Throws BadKey for a missing parent or a cycle.
+std::vector<const CgroupSpec*> lineage(const std::vector<CgroupSpec>& cgroups, const CgroupSpec& cgroup) {
+  std::vector<const CgroupSpec*> line{&cgroup};
+  while (line.back()->parent) {
+    const std::string path = line.back()->name + ".parent";
+    const auto parent = std::ranges::find(cgroups, *line.back()->parent, &CgroupSpec::name);
+    if (parent == cgroups.end()) throw BadKey(path, "there is no cgroup " + *line.back()->parent);
+    if (auto link = std::ranges::find(line, &*parent); link != line.end()) {
+      std::string cycle;
+      for (; link != line.end(); ++link) cycle += (*link)->name + " in ";
+      throw BadKey(path, "the parents form a cycle: " + cycle + parent->name);
+    }
+    if (line.size() == max_depth) {
+      throw BadKey(cgroup.name + ".parent", fmt::format("cgroups nest at most {} deep", max_depth));
+    }
+    line.push_back(&*parent);
+  }
+  return line;
+}
+
+void check_quota(const QuotaSpec& given, const CgroupSpec& cgroup) {
+  if (given.quota_ns && given.limit_cpus) throw BadKey("limit", "give `quota` or `limit`, not both");
+  const std::optional<Nanos> quota_ns = given.in_period(cgroup.period_ns);
+  if (!quota_ns) return;
+  const char* key = given.quota_ns ? "quota" : "limit";
+  if (*quota_ns < min_quota_ns) {
+    throw BadKey(key, fmt::format("this is a quota of {} in a period of {}: {}", readable(*quota_ns),
+                                  readable(cgroup.period_ns), quota_reason));
+  }
+  if (cgroup.burst_ns > *quota_ns) {
+    throw BadKey(&given == &cgroup.quota ? "burst" : key,
+                 fmt::format("the kernel refuses a burst ({}) larger than the quota ({})",
+                             readable(cgroup.burst_ns), readable(*quota_ns)));
+  }
+  if (*quota_ns + cgroup.burst_ns > max_quota_ns) {
+    throw BadKey(key, "the kernel refuses a quota and a burst that add up to over 203 days");
+  }
+}
+
+void check_alone(const CgroupSpec& cgroup, const Topology& topology) {
+  check_quota(cgroup.quota, cgroup);
+  for (std::size_t index = 0; index < cgroup.changes.size(); ++index) {
+    check_under(fmt::format("changes.{}", index), [&] {
+      check_quota(cgroup.changes[index].quota, cgroup);
+      if (index > 0 && cgroup.changes[index].at_ns <= cgroup.changes[index - 1].at_ns) {
+        throw BadKey("at", "each change must come later than the one before it");
+      }
+    });
+  }
+  if (cgroup.phase_ns && *cgroup.phase_ns >= cgroup.period_ns) {
+    throw BadKey("phase", fmt::format("it must be less than the period ({})", readable(cgroup.period_ns)));
+  }
+  if (cgroup.weight && cgroup.shares) throw BadKey("shares", "give `weight` or `shares`, not both");
+  topology.check_cpus("cpus", cgroup.cpus);
+  topology.check_node_ids("mems", cgroup.mems);
+}
+
+// What the cpusets of a lineage leave of `cpus` or of `mems`; nothing if none of them sets it.
+std::optional<IndexSet> narrowed(const std::vector<const CgroupSpec*>& line,
+                                 std::optional<IndexSet> CgroupSpec::* field) {
+  std::optional<IndexSet> left;
+  for (const CgroupSpec* cgroup : line) {
+    if (const std::optional<IndexSet>& own = cgroup->*field) left = left ? intersection(*left, *own) : *own;
+  }
+  return left;
+}
+
+}  // namespace
+
+std::optional<Nanos> QuotaSpec::in_period(Nanos period_ns) const {
+  if (!limit_cpus) return quota_ns;
+  return round_to_nanos(*limit_cpus * static_cast<double>(period_ns));
+}
+
+void QuotaSpec::declare(Keys& keys) {
+  keys.duration("quota", quota_ns, "cpu.max: the CPU time that it may use in each period.")
+      .range(min_quota_ns, max_quota_ns, quota_reason);
+  keys.cpu_limit("limit", limit_cpus, "The quota in CPUs: 2.5, 500m, 250% or max.").range(0, 1e6);
+}
+
+void QuotaChange::declare(Keys& keys) {
+  keys.duration("at", at_ns, "When the new quota is written.").required();
+  quota.declare(keys);
+}
+
+int CgroupSpec::effective_shares() const { return shares.value_or((weight.value_or(100) * 1024 + 50) / 100); }
+
+void CgroupSpec::declare(Keys& keys) {
+  keys.name("parent", parent, "The enclosing cgroup; by default the root.");
+  quota.declare(keys);
+  keys.duration("period", period_ns, "cpu.max: the time between refills of the quota.")
+      .range(millisecond, second, "the kernel refuses a period under 1 ms or over 1 s");
+  keys.duration("burst", burst_ns, "cpu.max.burst: unused quota that it may save up, at most one quota.");
+  keys.duration("phase", phase_ns, "How far into a period time 0 falls; by default the seed picks.");
+  keys.list("changes", changes, "Later quotas. Writing one refills the pool and clears the debt.");
+  keys.count("weight", weight, "cpu.weight: its claim on a busy CPU against its siblings'; by default 100.")
+      .range(1, 10'000, "the kernel's range for cpu.weight");
+  keys.count("shares", shares, "cpu.shares: the weight as cgroup v1 gives it; 1024 is a weight of 100.")
+      .range(2, 262'144, "the kernel's range for cpu.shares");
+  keys.index_set("cpus", cpus, "cpuset.cpus: where its threads may run.");
+  keys.index_set("mems", mems, "cpuset.mems: the nodes that its threads may allocate on.");
+  keys.size("memory_limit", memory_limit_bytes, "memory.max: what its threads may allocate, hugetlb aside.");
+  keys.duration("debt_limit", debt_limit_ns, "Remote-charged debt above this is forgiven.");
+  keys.flag("throttle_at_once", throttle_at_once,
+            "A remote charge that empties the pool throttles the group, whatever its CPUs still hold.");
+}
+
+void check_cgroups(const std::vector<CgroupSpec>& cgroups, const Topology& topology) {
+  if (cgroups.size() > max_cgroups) {
+    throw BadKey("", fmt::format("there are {} cgroups; the limit is {}", cgroups.size(), max_cgroups));
+  }
+  for (const CgroupSpec& cgroup : cgroups) check_under(cgroup.name, [&] { check_alone(cgroup, topology); });
+  for (const CgroupSpec& cgroup : cgroups) {
+    const std::vector<const CgroupSpec*> line = lineage(cgroups, cgroup);
+    if (cgroup.cpus && narrowed(line, &CgroupSpec::cpus)->empty()) {
+      throw BadKey(cgroup.name + ".cpus", "the cpusets of its ancestors leave it no CPU");
+    }
+    if (cgroup.mems && narrowed(line, &CgroupSpec::mems)->empty()) {
+      throw BadKey(cgroup.name + ".mems", "the cpusets of its ancestors leave it no node");
+    }
+  }
+}
+
+IndexSet effective_cpus(const std::vector<CgroupSpec>& cgroups, const std::optional<std::string>& name,
+                        const Topology& topology) {
+  if (!name) return topology.online;
+  const CgroupSpec& cgroup = *std::ranges::find(cgroups, *name, &CgroupSpec::name);
+  return narrowed(lineage(cgroups, cgroup), &CgroupSpec::cpus).value_or(topology.online);
+}
+
+}  // namespace pinsim
