@@ -86,9 +86,21 @@ class EventQueue {
 
   // Fires all that is due up to and including `end`, and leaves the clock there.
   void run_until(Nanos end) {
+    set_horizon(end);
     while (next_due() <= end) fire_next();
     now_ = end;
   }
+
+  // Stands in for an event that would be the next to fire anyway: moves the clock to `due`, unless something
+  // comes first or it lies past the horizon. Only the last action of an event may call it.
+  bool skip_to(Nanos due) {
+    if (due > horizon_ || due >= next_due()) return false;
+    now_ = due;
+    ++fired_;
+    return true;
+  }
+
+  void set_horizon(Nanos horizon) { horizon_ = horizon; }
 
  private:
   struct Entry {
@@ -111,6 +123,7 @@ class EventQueue {
   Event* front_ = nullptr;
   std::vector<Entry> heap_;
   Nanos now_ = 0;
+  Nanos horizon_ = 0;
   std::uint64_t armed_ = 0;
   std::int64_t fired_ = 0;
 };

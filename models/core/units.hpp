@@ -17,6 +17,8 @@ inline constexpr Nanos millisecond = 1'000'000;
 inline constexpr Nanos second = 1'000'000'000;
 inline constexpr Nanos day = 86'400 * second;
 inline constexpr Nanos never = std::numeric_limits<Nanos>::max();
+inline constexpr Nanos longest_run_ns = 3650 * day;  // the engine stops here, so that no time overflows
+inline constexpr Nanos longest_step_ns = 2 * longest_run_ns;
 
 inline constexpr Bytes KiB = Bytes{1} << 10;
 inline constexpr Bytes MiB = Bytes{1} << 20;

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "models/core/figures.hpp"
 #include "models/core/keys.hpp"
@@ -26,6 +27,8 @@ struct Outcome {
 
   [[nodiscard]] bool ok() const { return status == "ok"; }
 };
+
+inline Outcome interrupted() { return {"eintr", "it got a fatal signal"}; }
 
 // What a job's parameters are checked against.
 struct CheckContext {
@@ -50,6 +53,9 @@ class Job {
 
   // An endless job runs until `duration`, or else until the others have ended.
   [[nodiscard]] virtual bool endless() const { return false; }
+
+  // The classes of lock that its threads may take, besides mmap_lock.
+  [[nodiscard]] virtual std::vector<std::string> lock_names() const { return {}; }
 
   // The main thread of one instance. Instances share this object, and pool their figures in it.
   virtual Outcome run(Thread& main) = 0;

@@ -86,7 +86,9 @@ void CostSpec::declare(Keys& keys) {
   keys.number("wake_spread", wake_spread, "The standard deviation of that latency's logarithm.").range(0, 3);
   cost("wake_up", wake_up_ns, "The waker's own time for each thread that it wakes.");
   cost("thread_create", thread_create_ns, "Creating a thread.");
+  cost("cgroup_attach", cgroup_attach_ns, "Moving a thread into a cgroup.");
   cost("lock", lock_ns, "Taking and releasing a lock that nobody else uses.");
+  cost("lock_handover", lock_handover_ns, "Passing a lock's cache line to the thread that spins for it.");
   cost("locked_vm_update", locked_vm_update_ns, "Changing locked_vm, under the write lock.");
   cost("fault", fault_ns, "A page fault and its allocation, without the clearing.");
   cost("tlb_interrupt", tlb_interrupt_ns, "Serving another CPU's TLB flush.");
@@ -95,6 +97,9 @@ void CostSpec::declare(Keys& keys) {
   cost("walk_hugetlb", walk_hugetlb_ns, "Finding and referencing 4 KiB of a hugetlb page.");
   cost("walk_thp", walk_thp_ns, "The same in a transparent huge page.");
   cost("walk_small", walk_small_ns, "The same for a small page.");
+  keys.number("walk_locked_share", walk_locked_share,
+              "The share of a walk through THP memory that holds the lock of its GiB's PMD table.")
+      .range(0, 1);
   keys.number("walk_sharing", walk_sharing,
               "The share by which a walk slows when the cache lines that it writes were last on another CPU.")
       .range(0, 10);

@@ -41,7 +41,9 @@ struct CostSpec {
   double wake_spread = 1;
   FineNanos wake_up_ns = 1'500;
   FineNanos thread_create_ns = 40'000;
+  FineNanos cgroup_attach_ns = 30'000;
   FineNanos lock_ns = 20;
+  FineNanos lock_handover_ns = 200;
   FineNanos locked_vm_update_ns = 300;
   FineNanos fault_ns = 700;
   FineNanos tlb_interrupt_ns = 1'100;
@@ -50,6 +52,7 @@ struct CostSpec {
   FineNanos walk_hugetlb_ns = 5;
   FineNanos walk_thp_ns = 60;
   FineNanos walk_small_ns = 90;
+  double walk_locked_share = 1;
   double walk_sharing = 0.35;
   double walk_queueing = 0.02;
   FineNanos pin_page_ns = 6;

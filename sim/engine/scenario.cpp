@@ -55,6 +55,11 @@ void check_placement(const Scenario& scenario, const JobSpec& job, const Topolog
   if (job.has_own(PerInstance::cgroup) && !job.cgroup) {
     throw BadKey("per_instance", "a cgroup for each instance needs a `cgroup` to copy");
   }
+  for (int instance = 0; job.has_own(PerInstance::cgroup) && instance < job.instances; ++instance) {
+    const std::string copy = cgroup_copy_name(*job.cgroup, instance);
+    if (std::ranges::find(scenario.cgroups, copy, &CgroupSpec::name) == scenario.cgroups.end()) continue;
+    throw BadKey("per_instance", fmt::format("a copy would be called {}, as another cgroup is", copy));
+  }
   topology.check_cpus("cpus", job.cpus);
   const IndexSet cpuset = effective_cpus(scenario.cgroups, job.cgroup, topology);
   if (job.cpus && intersection(*job.cpus, cpuset).empty()) {
@@ -64,6 +69,10 @@ void check_placement(const Scenario& scenario, const JobSpec& job, const Topolog
 }
 
 }  // namespace
+
+std::string cgroup_copy_name(const std::string& cgroup, int instance) {
+  return fmt::format("{}-{}", cgroup, instance);
+}
 
 std::string did_you_mean(std::string_view typed, const std::vector<std::string>& names) {
   typed = typed.substr(0, 100);

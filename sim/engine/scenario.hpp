@@ -51,6 +51,9 @@ struct Scenario {
   [[nodiscard]] Remarks check() const;
 };
 
+// What the copy of a cgroup for one instance is called: vm-3.
+std::string cgroup_copy_name(const std::string& cgroup, int instance);
+
 // The name that is most like a mistyped one, as " (did you mean threads?)", or nothing if none is close.
 std::string did_you_mean(std::string_view typed, const std::vector<std::string>& names);
 

@@ -1,0 +1,22 @@
+// The list of job types. A new type is a file of its own and a line here.
+#include "models/jobs/job.hpp"
+
+// clang-format off
+#define PINSIM_JOB_TYPES(entry) \
+  entry(vm_start)               \
+  entry(cpu)                    \
+
+// clang-format on
+
+namespace pinsim {
+
+#define PINSIM_DECLARE(name) JobType name##_job();
+PINSIM_JOB_TYPES(PINSIM_DECLARE)
+
+std::span<const JobType> job_types() {
+#define PINSIM_DESCRIBE(name) name##_job(),
+  static const std::vector<JobType> types{PINSIM_JOB_TYPES(PINSIM_DESCRIBE)};
+  return types;
+}
+
+}  // namespace pinsim

@@ -1,0 +1,31 @@
+// QEMU's preallocation (os_mem_prealloc): threads that each fault in one fixed share of a memory backend.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "models/jobs/thread.hpp"
+#include "models/linux/region.hpp"
+
+namespace pinsim {
+
+struct PreallocSpec {
+  enum class Method { touch, populate };
+
+  int threads = 0;
+  Method method = Method::touch;
+  bool barrier = true;
+  std::optional<IndexSet> cpus;
+
+  void declare(Keys& keys);
+};
+
+struct Backend {
+  Region* region;
+  std::optional<IndexSet> cpus;  // in place of the spec's
+};
+
+// Fills the backends at the same time, each with threads of its own, and returns how many threads that took.
+int preallocate(Thread& caller, const PreallocSpec& spec, std::span<const Backend> backends);
+
+}  // namespace pinsim

@@ -1,0 +1,274 @@
+#include "models/jobs/vfio_pin.hpp"
+
+#include <algorithm>
+
+namespace pinsim {
+namespace {
+
+// Small mappings up to the first boundary of a larger size, and after the last.
+void count_iommu_pages(std::array<std::int64_t, 3>& counts, Range run, bool huge) {
+  const auto aligned_inside = [run](Bytes size) { return std::max<Bytes>(run.end / size - div_round_up(run.start, size), 0); };
+  const std::int64_t of_1g = huge ? aligned_inside(GiB) : 0;
+  const std::int64_t of_2m = huge ? aligned_inside(slab_bytes) : 0;
+  counts[0] += (run.size() - of_2m * slab_bytes) / page_bytes;
+  counts[1] += of_2m - of_1g * (GiB / slab_bytes);
+  counts[2] += of_1g;
+}
+
+// What is handled one by one in a range inside a slab: pages, or with folios a whole huge page.
+std::int64_t pieces_in(Range range, const Region& region, const PinSpec& spec) {
+  return spec.folios && region.huge_at(range.start) ? 1 : range.size() / page_bytes;
+}
+
+class ChunkPin {
+ public:
+  ChunkPin(Task& task, Pinner& pinner, PinnedRegion& memory, Range chunk, Outcome& outcome)
+      : task_(task),
+        pinner_(pinner),
+        spec_(pinner.spec),
+        process_(pinner.process),
+        costs_(task.system.costs),
+        memory_(memory),
+        region_(memory.region),
+        chunk_(chunk),
+        outcome_(outcome),
+        consumed_(chunk.start),
+        pinned_(chunk.start) {}
+
+  Stretch run() {
+    const bool charges = spec_.accounting != PinSpec::Accounting::upfront;
+    const bool caches = charges && spec_.locked_vm_cache_pages > 0;
+    bool charged = false;
+    while (consumed_ < chunk_.end && !failed_) {
+      if (caches && cache_bytes_ == 0) {
+        const Bytes refill = std::min(spec_.locked_vm_cache_pages * page_bytes, chunk_.end - consumed_);
+        co_await catch_up();
+        co_await pinner_.change_locked_vm(task_, refill, charged);
+        if (charged) charged_bytes_ += cache_bytes_ = refill;
+      }
+
+      // vfio_pin_pages_remote()
+      Range run{consumed_, chunk_.end};
+      Bytes uncovered = 0;
+      while (consumed_ < run.end && !failed_) {
+        if (consumed_ == pinned_) co_await pin_batch();
+        if (failed_) break;
+        if (consumed_ == run.start) run.end = std::min(region_.run_end(consumed_), chunk_.end);
+        const Bytes chargeable = consume({consumed_, std::min(run.end, pinned_)});
+        if (charges) uncovered += chargeable - draw_from_cache(chargeable);
+        if (uncovered > 0 || !task_.system.options.shortcuts) co_await catch_up();
+        if (uncovered > 0 && !pinner_.fits(uncovered)) fail(memlock_exceeded());
+      }
+
+      if (uncovered > 0 && !failed_) {
+        co_await pinner_.change_locked_vm(task_, uncovered, charged);
+        charged_bytes_ += charged ? uncovered : 0;
+        if (!charged) fail(memlock_exceeded());
+      }
+      if (!failed_) iommu_map(run);
+    }
+
+    co_await catch_up();
+    if (failed_) {
+      co_await unpin(task_, pinner_, memory_, {chunk_.start, pinned_}, charged_bytes_);
+    } else {
+      co_await pinner_.change_locked_vm(task_, -cache_bytes_, charged);
+    }
+  }
+
+ private:
+  // vaddr_get_pfns()
+  Stretch pin_batch() {
+    co_await catch_up();
+    if (process_.signal_pending(task_)) co_return fail(interrupted());
+    const Range batch{pinned_, std::min(pinned_ + spec_.batch_pages * page_bytes, chunk_.end)};
+    const bool locks = !may_go_lockless(batch);
+    if (locks) co_await process_.mmap_lock.down_read(task_);
+
+    FineNanos work_ns = costs_.gup_call_ns;
+    FineNanos walk_ns = 0;
+    for (Bytes at = batch.start; at < batch.end; at = slab_end(at)) {
+      const Range part{at, std::min(slab_end(at), batch.end)};
+      if (!region_.present(at) && region_.pages() == PageKind::gigantic) {
+        co_await region_.populate(task_, part);
+        if (!region_.present(at)) fail_for_want_of_page();
+      } else if (!region_.present(at)) {
+        const Region::Fault fault = region_.fault(task_, part);
+        if (fault.failed) fail_for_want_of_page();
+        co_await task_.stream(fault.clear_bytes, fault.node);
+        work_ns += fault.cpu_ns;
+      }
+      if (failed_) break;
+      walk_ns += static_cast<double>(pieces_in(part, region_, spec_)) * walk_cost_at(at);
+      pinned_ = part.end;
+    }
+
+    walk_ns *= slowdown_among(++pinner_.walking_threads);
+    if (locks && region_.pages() == PageKind::thp) co_await wait_for_pmd_lock(batch.start, walk_ns);
+    co_await task_.compute(work_ns + walk_ns);
+    --pinner_.walking_threads;
+    if (locks) co_await process_.mmap_lock.up_read(task_);
+
+    if (is_fault_injected_in(batch)) fail({"efault", "the page at fail_at could not be pinned"});
+    if (batch.size() < slab_bytes && !failed_) fold_batches(locks);
+  }
+
+  // With no other thread to come between them, the batches in the rest of a huge page need no steps of their own.
+  void fold_batches(bool locks) {
+    const Bytes batch_bytes = spec_.batch_pages * page_bytes;
+    const Bytes last_pinned = pinned_ - 1;
+    const std::int64_t batches = (std::min(slab_end(last_pinned), chunk_.end) - pinned_) / batch_bytes;
+    const Range rest{pinned_, pinned_ + batches * batch_bytes};
+    const bool undisturbed = process_.alive == 1 && process_.signal_at == never && !spec_.memlock_limit_bytes &&
+                             !is_fault_injected_in(rest);
+    if (!task_.system.options.shortcuts || !undisturbed || spec_.folios || batches == 0 || !region_.huge_at(last_pinned)) return;
+
+    const Nanos each_ns = round_to_nanos(costs_.gup_call_ns + static_cast<double>(spec_.batch_pages) * walk_cost_at(last_pinned));
+    owed_ns_ += batches * each_ns;
+    pinned_ = rest.end;
+    if (!locks) return;
+    process_.mmap_lock.stats().read.holds.add(each_ns, batches);
+  }
+
+  [[nodiscard]] bool may_go_lockless(Range batch) const {
+    using Lockless = PinSpec::Lockless;
+    const bool allowed =
+        spec_.lockless == Lockless::all || (spec_.lockless == Lockless::caller && !task_.attributes().kernel_thread);
+    return allowed && region_.present(batch.start) && region_.present(batch.end - 1);
+  }
+
+  [[nodiscard]] bool is_fault_injected_in(Range range) const {
+    if (!spec_.fail_at_bytes) return false;
+    const Bytes address = *spec_.fail_at_bytes - memory_.offset;
+    return range.start <= address && address < range.end;
+  }
+
+  [[nodiscard]] FineNanos walk_cost_at(Bytes address) const {
+    if (!region_.huge_at(address)) return costs_.walk_small_ns;
+    return region_.pages() == PageKind::thp ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
+  }
+
+  // Each page that is pinned writes counters that all walkers share. With n of them the cache line was last on
+  // another CPU n - 1 times in n, and requests for it queue.
+  [[nodiscard]] double slowdown_among(int walkers) const {
+    const double others = walkers - 1;
+    return 1 + costs_.walk_sharing * others / walkers + costs_.walk_queueing * others;
+  }
+
+  // follow_page_mask() takes this spinlock for every 4 KiB, so walks in one GiB take turns.
+  Wait wait_for_pmd_lock(Bytes address, FineNanos walk_ns) {
+    Nanos& free_at = memory_.pmd_free_at[address / GiB];
+    const Nanos wait = std::max<Nanos>(free_at - task_.now(), 0);
+    const Nanos hold = round_to_nanos(walk_ns * costs_.walk_locked_share);
+    free_at = task_.now() + wait + hold;
+    pmd_lock_.write.holds.add(hold);
+    if (wait > 0) pmd_lock_.write.waits.add(wait);
+    return task_.compute(static_cast<FineNanos>(wait), pmd_lock_.spinning);
+  }
+
+  // Takes pinned pages into the run, and returns how much of them must be charged.
+  Bytes consume(Range pages) {
+    const std::int64_t pieces = pieces_in(pages, region_, spec_);
+    owed_ns_ += static_cast<double>(pieces) * costs_.pin_page_ns;
+    consumed_ = pages.end;
+    return memory_.chargeable(pages, spec_);
+  }
+
+  Bytes draw_from_cache(Bytes wanted) {
+    const Bytes drawn = std::min(wanted, cache_bytes_);
+    cache_bytes_ -= drawn;
+    return drawn;
+  }
+
+  void iommu_map(Range run) {
+    owed_ns_ += costs_.iommu_map_ns;
+    ++pinner_.iommu_map_calls;
+    count_iommu_pages(pinner_.iommu_pages, run, region_.huge_at(run.start));
+  }
+
+  // Work that touches nothing shared is put off, and done in one step. Fractions of a nanosecond stay owed.
+  Wait catch_up() {
+    const auto whole_ns = static_cast<FineNanos>(static_cast<Nanos>(owed_ns_));
+    owed_ns_ -= whole_ns;
+    return task_.compute(whole_ns);
+  }
+
+  void fail_for_want_of_page() {
+    fail(region_.shortage().empty() ? interrupted()
+                                    : Outcome{"enomem", region_.shortage()});
+  }
+
+  void fail(Outcome outcome) {
+    if (!std::exchange(failed_, true)) outcome_ = std::move(outcome);
+  }
+
+  Task& task_;
+  Pinner& pinner_;
+  const PinSpec& spec_;
+  Process& process_;
+  const CostSpec& costs_;
+  PinnedRegion& memory_;
+  Region& region_;
+  LockClass& pmd_lock_ = process_.ledger.lock_class(pmd_lock_name);
+  Range chunk_;
+  Outcome& outcome_;
+
+  Bytes consumed_;  // pages up to here are in a run
+  Bytes pinned_;    // and up to here, pinned
+  Bytes cache_bytes_ = 0;
+  Bytes charged_bytes_ = 0;  // the cache included
+  FineNanos owed_ns_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+void PinSpec::declare(Keys& keys) {
+  constexpr double most_pages = max_region_bytes / page_bytes;
+  keys.count("locked_vm_cache", locked_vm_cache_pages, "Pages that a thread charges to locked_vm ahead, at a time.")
+      .range(0, most_pages);
+  keys.count("batch_pages", batch_pages, "Pages pinned under one hold of mmap_lock.").range(1, most_pages);
+  keys.choice("accounting", accounting, {"per_run", "upfront", "atomic"},
+              "When locked_vm is charged: for each run under mmap_lock, once for a whole call, or for each run "
+              "with no lock.");
+  keys.size("memlock_limit", memlock_limit_bytes, "RLIMIT_MEMLOCK.");
+  keys.flag("folios", folios, "A huge page is pinned in one step, not 4 KiB at a time.");
+  keys.choice("lockless", lockless, {"off", "caller", "all"},
+              "Who pins pages that are present without mmap_lock, as pin_user_pages_fast does.");
+  keys.size("uncharged", uncharged_bytes,
+            "This much at the start of the guest needs no charge, as device memory and pages charged already.");
+  keys.size("fail_at", fail_at_bytes, "Pinning the page at this offset in the guest fails.");
+}
+
+Outcome memlock_exceeded() { return {"enomem", "RLIMIT_MEMLOCK"}; }
+
+Stretch Pinner::change_locked_vm(Task& task, Bytes change, bool& done) {
+  done = true;
+  if (change == 0) co_return;
+  const CostSpec& costs = task.system.costs;
+  const bool locks = spec.accounting != PinSpec::Accounting::atomic;
+  if (locks) co_await process.mmap_lock.down_write(task);
+  co_await task.compute(locks ? costs.locked_vm_update_ns : costs.lock_handover_ns);
+  done = change < 0 || fits(change);
+  if (done) process.locked_vm += change;
+  locked_peak_bytes = std::max(locked_peak_bytes, process.locked_vm);
+  if (locks) co_await process.mmap_lock.up_write(task);
+}
+
+Stretch pin_chunk(Task& task, Pinner& pinner, PinnedRegion& memory, Range chunk, Outcome& outcome) {
+  ChunkPin pin(task, pinner, memory, chunk, outcome);
+  co_await pin.run();
+}
+
+// vfio_unmap_unpin()
+Stretch unpin(Task& task, Pinner& pinner, PinnedRegion& memory, Range range, Bytes charged_bytes) {
+  std::int64_t pieces = 0;
+  for (Bytes at = range.start; at < range.end; at = slab_end(at)) {
+    pieces += pieces_in({at, std::min(slab_end(at), range.end)}, memory.region, pinner.spec);
+  }
+  co_await task.compute(static_cast<double>(pieces) * task.system.costs.pin_page_ns);
+  bool done = false;
+  co_await pinner.change_locked_vm(task, -charged_bytes, done);
+}
+
+}  // namespace pinsim

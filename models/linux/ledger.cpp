@@ -1,0 +1,145 @@
+#include "models/linux/ledger.hpp"
+
+#include <array>
+#include <numeric>
+#include <stdexcept>
+
+namespace pinsim {
+namespace {
+
+struct Part {
+  std::string_view name;
+  std::string_view help;
+};
+
+constexpr std::array<Part, static_cast<int>(Activity::first_of_locks)> parts{{
+    {"computing", "Of time_s, what the average thread spent computing. The breakdown adds up to time_s."},
+    {"memory_local", "Clearing or reading its own node's memory."},
+    {"memory_remote", "Clearing or reading another node's memory."},
+    {"waiting_for_cpu", "Runnable, while another thread had the CPU."},
+    {"throttled", "Runnable, but stopped by a quota."},
+    {"io", "Waiting for a disk or a link."},
+    {"asleep", "Asleep on a timer, or with no request to serve."},
+    {"idle", "Waiting for the job's other threads: at the tail, or at a barrier."},
+}};
+
+// Useful work is named as the limit only when no kind of waiting takes this share of the time.
+constexpr double notable_loss = 0.15;
+
+void report_side(const Figures& figures, const LockClass::Side& side) {
+  figures.add("acquisitions", side.holds.count, "Times that it was taken and released.");
+  figures.add("contentions", side.waits.count, "Times that a thread had to wait for it.");
+  figures.add("wait_s", to_seconds(side.waits.total), "Those waits, summed over threads.");
+  figures.add("wait_max_s", to_seconds(side.waits.longest), "The longest wait.");
+  figures.add("hold_s", to_seconds(side.holds.total), "The time that it was held, summed over threads.");
+  figures.add("hold_max_s", to_seconds(side.holds.longest), "The longest hold.");
+}
+
+}  // namespace
+
+Ledger::Ledger(std::string job, const std::vector<std::string>& lock_names, Timeline* timeline)
+    : job_(std::move(job)), timeline_(timeline) {
+  std::vector<std::string> activities;
+  activities.reserve(parts.size());
+  for (const Part& part : parts) activities.emplace_back(part.name);
+  const auto add_lock = [&](const std::string& name) {
+    if (std::ranges::find(locks_, name, &LockClass::name) != locks_.end()) return;
+    const int index = static_cast<int>(activities.size());
+    locks_.push_back({name, static_cast<Activity>(index), static_cast<Activity>(index + 1)});
+    activities.insert(activities.end(), {"spinning." + name, "sleeping." + name});
+  };
+  add_lock("mmap_lock");
+  std::ranges::for_each(lock_names, add_lock);
+  spent_ns_.resize(activities.size());
+
+  if (timeline == nullptr) return;
+  for (const std::string& activity : activities) {
+    std::vector<std::string>& known = timeline->activities;
+    timeline_activities_.push_back(static_cast<int>(std::ranges::find(known, activity) - known.begin()));
+    if (timeline_activities_.back() == std::ssize(known)) known.push_back(activity);
+  }
+}
+
+LockClass& Ledger::lock_class(std::string_view name) {
+  const auto found = std::ranges::find(locks_, name, &LockClass::name);
+  if (found == locks_.end()) throw std::logic_error("the job did not declare the lock " + std::string(name));
+  return *found;
+}
+
+void Ledger::recount(int change, Nanos now) {
+  share_at_recount_ = share_at(now);
+  recounted_at_ = now;
+  open_accounts_ += change;
+  weight_ = open_accounts_ > 0 ? 1.0 / open_accounts_ : 0;
+}
+
+void Ledger::open(Account& account, const std::string& thread, Nanos now) {
+  recount(+1, now);
+  account.open = true;
+  account.since = now;
+  account.since_share = share_at(now);
+  if (timeline_ == nullptr || now > timeline_->to) return;
+  // A thread that comes back under the same name, as helpers do for each call, carries on in its lane.
+  std::vector<Timeline::Lane>& lanes = timeline_->lanes;
+  const auto lane =
+      std::ranges::find_if(lanes, [&](const auto& each) { return each.thread == thread && each.job == job_; });
+  account.lane = static_cast<int>(lane - lanes.begin());
+  if (lane == lanes.end()) lanes.push_back({job_, thread, {}});
+}
+
+void Ledger::close(Account& account, Nanos now, int cpu) {
+  if (!account.open) return;
+  turn_to(account.activity, account, now, cpu);
+  account.open = false;
+  recount(-1, now);
+}
+
+void Ledger::draw(Account& account, Nanos now, int cpu) {
+  if (account.lane < 0) return;
+  const int activity = timeline_activities_[static_cast<int>(account.activity)];
+  timeline_->add_span(account.lane, {std::exchange(account.since, now), now, activity, cpu});
+}
+
+void Ledger::report_limit(const Figures& figures) const {
+  using Cause = std::pair<FineNanos, std::string>;
+  const FineNanos memory = spent(Activity::memory_local) + spent(Activity::memory_remote);
+  const double unloaded_share = memory_ns_ > 0 ? std::min(1.0, unloaded_memory_ns_ / memory_ns_) : 1;
+  std::vector<Cause> losses{{memory * (1 - unloaded_share), "memory bandwidth"},
+                            {spent(Activity::waiting_for_cpu), "waiting for a CPU"},
+                            {spent(Activity::throttled), "CPU quota"},
+                            {spent(Activity::idle), "uneven work"}};
+  for (const LockClass& lock : locks_) losses.emplace_back(spent(lock.spinning) + spent(lock.sleeping), lock.name);
+  const std::vector<Cause> work{{spent(Activity::computing), "computing"},
+                                {memory * unloaded_share, "each thread's memory speed"},
+                                {spent(Activity::io), "I/O"}};
+
+  // A thread that has nothing to do is limited by nothing.
+  const FineNanos active = std::accumulate(spent_ns_.begin(), spent_ns_.end(), 0.0) - spent(Activity::asleep);
+  Cause cause = std::ranges::max(losses, {}, &Cause::first);
+  if (cause.first < notable_loss * active) cause = std::max(cause, std::ranges::max(work, {}, &Cause::first));
+  const bool ran = cause.first > 0;
+  figures.add("limited_by", ran ? FigureValue(cause.second) : FigureValue(),
+              "The largest kind of waiting, if it takes 15 % of the threads' waking time; else the largest kind "
+              "of work.",
+              Rank::headline);
+  figures.add("limited_by_share", ran ? FigureValue(cause.first / active) : FigureValue(),
+              "The share of that time that it takes.");
+}
+
+void Ledger::report(const Figures& figures) const {
+  report_limit(figures);
+  const Figures breakdown = figures.under("breakdown");
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    breakdown.add(std::string(parts[index].name) + "_s", spent_ns_[index] / second, parts[index].help);
+  }
+  for (const LockClass& lock : locks_) {
+    breakdown.add("spinning." + lock.name + "_s", spent(lock.spinning) / second, "Spinning for the lock.");
+    breakdown.add("sleeping." + lock.name + "_s", spent(lock.sleeping) / second, "Asleep on the lock.");
+  }
+  for (const LockClass& lock : locks_) {
+    report_side(figures.under("locks").under(lock.name).under("read"), lock.read);
+    report_side(figures.under("locks").under(lock.name).under("write"), lock.write);
+  }
+}
+
+}  // namespace pinsim

@@ -1,0 +1,117 @@
+// Where a job's time goes. Each moment is split evenly among the job's threads and booked to what each is
+// doing, so the parts add up to the job's time.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/core/figures.hpp"
+#include "models/core/timeline.hpp"
+
+namespace pinsim {
+
+// Each class of lock adds two more.
+enum class Activity : int {
+  computing,
+  memory_local,
+  memory_remote,
+  waiting_for_cpu,
+  throttled,
+  io,
+  asleep,
+  idle,
+  first_of_locks,
+};
+
+// Locks that are reported together, as in /proc/lock_stat.
+struct LockClass {
+  struct Times {
+    std::int64_t count = 0;
+    Nanos total = 0;
+    Nanos longest = 0;
+
+    void add(Nanos each, std::int64_t times = 1) {
+      count += times;
+      total += each * times;
+      longest = std::max(longest, each);
+    }
+  };
+  struct Side {
+    Times holds;
+    Times waits;
+  };
+
+  std::string name;
+  Activity spinning{};
+  Activity sleeping{};
+  Side read;
+  Side write;
+};
+
+class Ledger {
+ public:
+  // One thread's page of the ledger.
+  struct Account {
+    Activity activity = Activity::idle;
+    double since_share = 0;
+    Nanos since = 0;
+    int lane = -1;
+    bool open = false;
+  };
+
+  // mmap_lock is always among the locks.
+  Ledger(std::string job, const std::vector<std::string>& lock_names, Timeline* timeline);
+
+  LockClass& lock_class(std::string_view name);
+
+  // A thread counts while its account is open.
+  void open(Account& account, const std::string& thread, Nanos now);
+  void close(Account& account, Nanos now, int cpu);
+
+  void turn_to(Activity activity, Account& account, Nanos now, int cpu) {
+    if (account.open) {
+      const double share = share_at(now);
+      spent_ns_[static_cast<int>(account.activity)] += share - account.since_share;
+      account.since_share = share;
+      if (timeline_ != nullptr) [[unlikely]] {
+        draw(account, now, cpu);
+      }
+    }
+    account.activity = activity;
+  }
+
+  // Tells a shortage of bandwidth from a thread's own limit.
+  void add_memory_time(Nanos taken, FineNanos if_unloaded) {
+    memory_ns_ += static_cast<FineNanos>(taken);
+    unloaded_memory_ns_ += if_unloaded;
+  }
+
+  void report(const Figures& figures) const;  // once every account is closed
+
+ private:
+  // The time that has fallen to one thread that was there from the start.
+  [[nodiscard]] double share_at(Nanos now) const {
+    return share_at_recount_ + static_cast<double>(now - recounted_at_) * weight_;
+  }
+  [[nodiscard]] FineNanos spent(Activity activity) const { return spent_ns_[static_cast<int>(activity)]; }
+  void recount(int change, Nanos now);
+  void draw(Account& account, Nanos now, int cpu);
+  void report_limit(const Figures& figures) const;
+
+  std::string job_;
+  std::deque<LockClass> locks_;
+  std::vector<FineNanos> spent_ns_;
+  int open_accounts_ = 0;
+  double weight_ = 0;
+  double share_at_recount_ = 0;
+  Nanos recounted_at_ = 0;
+  FineNanos memory_ns_ = 0;
+  FineNanos unloaded_memory_ns_ = 0;
+  Timeline* timeline_;
+  std::vector<int> timeline_activities_;
+};
+
+}  // namespace pinsim

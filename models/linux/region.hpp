@@ -1,0 +1,117 @@
+// A mapping of anonymous or hugetlb memory, and its page faults. It is followed in slabs of 2 MiB: the small
+// pages of a slab come from one node, and their faults are simulated together.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "models/linux/process.hpp"
+
+namespace pinsim {
+
+inline constexpr Bytes page_bytes = 4 * KiB;
+inline constexpr Bytes slab_bytes = 2 * MiB;
+inline constexpr Bytes max_region_bytes = 64 * TiB;
+
+constexpr Bytes slab_end(Bytes address) { return (address | (slab_bytes - 1)) + 1; }
+
+struct Range {
+  Bytes start = 0;
+  Bytes end = 0;
+
+  [[nodiscard]] Bytes size() const { return end - start; }
+};
+
+enum class PageKind { small, thp, hugetlb, gigantic };
+
+Key& declare_pages(Keys& keys, PageKind& pages);  // the key `pages`
+Bytes page_size(PageKind pages, const MachineSpec& machine);
+
+struct FragmentationSpec {
+  double small_page_share = 0;
+  double compaction_share = 0;
+
+  void declare(Keys& keys);
+};
+
+struct RegionSpec {
+  Bytes size = 0;  // rounded up to whole pages, where they are hugetlb's
+  PageKind pages = PageKind::thp;
+  NumaSpec numa;
+  FragmentationSpec fragmentation;
+};
+
+class Region {
+ public:
+  // A job whose threads may fault on gigantic pages names this among its locks.
+  static constexpr const char* fault_mutex_name = "hugetlb_fault_mutex";
+
+  enum class Access { write, read_then_write };
+
+  struct Fault {
+    Bytes clear_bytes = 0;
+    int node = 0;
+    FineNanos cpu_ns = 0;
+    bool failed = false;
+  };
+
+  Region(Process& process, const RegionSpec& spec);
+
+  [[nodiscard]] Bytes size() const { return size_; }
+  [[nodiscard]] PageKind pages() const { return spec_.pages; }
+  [[nodiscard]] bool present(Bytes address) const { return slab_at(address).backing >= Backing::small; }
+  [[nodiscard]] bool huge_at(Bytes address) const { return slab_at(address).backing == Backing::huge; }
+  [[nodiscard]] int node_at(Bytes address) const { return slab_at(address).node; }
+
+  // Where the physically contiguous run ends that a faulted address is in.
+  [[nodiscard]] Bytes run_end(Bytes address) const;
+
+  // Allocates for a range inside one slab that is not present, and says what the caller must then do. Not for
+  // gigantic pages.
+  Fault fault(const Task& task, Range range, Access access = Access::write);
+
+  // The same with the work done, for any range. The caller holds mmap_lock, or needs none.
+  Stretch populate(Task& task, Range range);
+
+  // From user space: each fault enters the kernel and takes mmap_lock, unless the kernel has per-VMA locks.
+  Stretch touch(Task& task, Range range, Access access);
+
+  // Why a fault failed, or empty. populate() and touch() stop early once one has, and on a signal.
+  [[nodiscard]] const std::string& shortage() const { return shortage_; }
+
+  void release();  // gives the memory back
+
+ private:
+  enum class Backing : std::uint8_t { absent, filling, small, huge };
+  struct Slab {
+    Backing backing = Backing::absent;
+    std::uint8_t node = 0;
+  };
+  // What follows from one set of Task::MemoryRules.
+  struct Source {
+    Task::MemoryRules rules;
+    Zonelists zonelists;
+    std::vector<const Cgroup*> limited_by;
+    Bytes charged_bytes = 0;
+  };
+
+  [[nodiscard]] const Slab& slab_at(Bytes address) const { return slabs_[address / slab_bytes]; }
+  [[nodiscard]] bool should_stop(const Task& task) const;
+  bool gets_huge_page(Fault& fault);
+  Source& source_for(const Task& task);
+  std::optional<int> allocate(const Task& task, std::int64_t page_number, Bytes bytes);
+  Stretch fault_gigantic(Task& task, Bytes address);
+
+  Process& process_;
+  RegionSpec spec_;
+  Bytes size_;
+  std::vector<Slab> slabs_;
+  std::vector<Source> sources_;
+  std::vector<Bytes> bytes_on_node_;
+  std::map<Bytes, Mutex> fault_mutexes_;  // of gigantic pages, by number
+  std::string shortage_;
+};
+
+}  // namespace pinsim

@@ -1,0 +1,158 @@
+#include "models/linux/rwsem.hpp"
+
+#include <algorithm>
+
+namespace pinsim {
+namespace {
+
+constexpr int max_readers_wakeup = 256;
+
+// rwsem_rspin_threshold()
+Nanos spin_limit_behind(int readers) { return 10 * microsecond + std::min(readers, 30) * microsecond / 2; }
+
+}  // namespace
+
+Rwsem::Rwsem(System& system, LockClass& stats)
+    : Lock(stats),
+      patience_jiffies_(div_round_up(system.kernel.hz, 250)),
+      system_(system),
+      tick_ns_(system.kernel.tick_ns()) {}
+
+Wait Rwsem::down_read_slowpath(Task& task) {
+  if (!is_free() || handoff_) {
+    task.wanted = {this, LockMode::read, task.now()};
+    return enqueue(task);
+  }
+  grant(task, LockMode::read);  // stolen
+  const bool readers_next = waiters_.front().task->wanted.mode == LockMode::read;
+  return readers_next ? task.compute(wake_readers(task) * system_.costs.wake_up_ns) : Wait();
+}
+
+Wait Rwsem::down_write(Task& task) {
+  if (is_free() && !handoff_) {
+    grant(task, LockMode::write);
+    return {};
+  }
+  task.wanted = {this, LockMode::write, task.now()};
+  if (!may_spin(task)) return enqueue(task);
+  spinners_.push_back(&task);
+  time_spinner();
+  return task.spin(stats().spinning);
+}
+
+Wait Rwsem::up_write(Task& task) {
+  task.release(*this, stats().write);
+  writer_ = nullptr;
+  return released(task);
+}
+
+// rwsem_can_spin_on_owner()
+bool Rwsem::may_spin(const Task& task) const {
+  if (nonspinnable_ || task.state() != RunState::running) return false;
+  return writer_ == nullptr || (writer_ != &task && writer_->state() == RunState::running);
+}
+
+// Counted in jiffies, so the real wait is up to a tick longer. The first test spares two divisions.
+bool Rwsem::past_deadline(const Waiter& waiter) const {
+  const Nanos now = system_.events.now();
+  return now - waiter.since > patience_jiffies_ * tick_ns_ &&
+         now / tick_ns_ > waiter.since / tick_ns_ + patience_jiffies_;
+}
+
+Wait Rwsem::enqueue(Task& task) {
+  waiters_.push_back({&task, task.now()});
+  return task.sleep(stats().sleeping, Task::Sleep::stuck);
+}
+
+// The lock has become free. A spinner sees that before the releasing thread has got to the queue.
+Wait Rwsem::released(Task& task) {
+  nonspinnable_ = false;
+  if (!spinners_.empty()) {
+    system_.events.cancel(spin_timeout_);
+    if (!handoff_) {
+      Task& spinner = *spinners_.front();
+      spinners_.erase(spinners_.begin());
+      grant(spinner, LockMode::write);
+      spinner.stop_spinning(round_to_nanos(system_.costs.lock_handover_ns));
+    }
+  }
+  return waiters_.empty() ? Wait() : task.compute(wake_head(task) * system_.costs.wake_up_ns);
+}
+
+// rwsem_mark_wake(). Returns how many it woke.
+int Rwsem::wake_head(const Task& waker) {
+  Waiter& head = waiters_.front();
+  if (head.task->wanted.mode == LockMode::write) {
+    if (std::exchange(head.woken, true)) return 0;
+    head.task->wake(waker.cpu());
+    return 1;
+  }
+  if (writer_ == nullptr) return wake_readers(waker);
+  if (past_deadline(head)) handoff_ = true;
+  return 0;
+}
+
+// Readers from anywhere in the queue hold the lock from now on, though they have no CPU yet.
+int Rwsem::wake_readers(const Task& waker) {
+  int woken = 0;
+  std::erase_if(waiters_, [&](const Waiter& waiter) {
+    if (waiter.task->wanted.mode == LockMode::write || woken == max_readers_wakeup) return false;
+    grant(*waiter.task, LockMode::read);
+    waiter.task->wake(waker.cpu(), round_to_nanos(woken++ * system_.costs.wake_up_ns));
+    return true;
+  });
+  handoff_ = false;
+  time_spinner();
+  return woken;
+}
+
+void Rwsem::time_spinner() {
+  if (readers_ == 0 || spinners_.empty() || spin_timeout_.armed()) return;
+  system_.events.arm_after(spin_timeout_, spin_limit_behind(readers_));
+}
+
+void Rwsem::on_spin_timeout() {
+  nonspinnable_ = true;
+  dismiss_spinners();
+}
+
+void Rwsem::dismiss_spinners() {
+  for (Task* spinner : spinners_) spinner->stop_spinning();
+  spinners_.clear();
+}
+
+void Rwsem::on_stopped(Task& task) {
+  if (&task == writer_) return dismiss_spinners();
+  if (std::erase(spinners_, &task) == 0) return;
+  task.stop_spinning();
+  if (spinners_.empty()) system_.events.cancel(spin_timeout_);
+}
+
+bool Rwsem::retry(Task& task) {
+  const bool writing = task.wanted.mode == LockMode::write;
+  if (writing && writer_ != &task && !retry_write(task)) return false;
+  (writing ? stats().write : stats().read).waits.add(task.now() - task.wanted.since);
+  task.wanted = {};
+  return true;
+}
+
+// rwsem_try_write_lock(), for the head of the queue or for a spinner that gave up.
+bool Rwsem::retry_write(Task& task) {
+  const bool is_head = !waiters_.empty() && waiters_.front().task == &task;
+  if (is_free() && (is_head || !handoff_)) {
+    if (is_head) waiters_.pop_front();
+    handoff_ = false;
+    grant(task, LockMode::write);
+    return true;
+  }
+  if (is_head) {
+    waiters_.front().woken = false;
+    if (past_deadline(waiters_.front())) handoff_ = true;
+    std::ignore = task.sleep(stats().sleeping, Task::Sleep::stuck);
+  } else {
+    std::ignore = enqueue(task);
+  }
+  return false;
+}
+
+}  // namespace pinsim

@@ -1,0 +1,87 @@
+// The kernel's reader-writer semaphore (kernel/locking/rwsem.c, from 5.11). It is not fair: a free lock goes
+// to whoever comes first, past any sleeper, until the head of the queue has waited 4 ms and asks for handoff.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "models/linux/task.hpp"
+
+namespace pinsim {
+
+class Rwsem : public Lock {
+ public:
+  Rwsem(System& system, LockClass& stats);
+
+  Wait down_read(Task& task) {
+    if (writer_ != nullptr || !waiters_.empty()) return down_read_slowpath(task);
+    grant(task, LockMode::read);
+    return {};
+  }
+  Wait down_write(Task& task);
+
+  // These take time if they wake somebody.
+  Wait up_read(Task& task) {
+    task.release(*this, stats().read);
+    return --readers_ > 0 ? Wait() : released(task);
+  }
+  Wait up_write(Task& task);
+
+  [[nodiscard]] bool handoff() const { return handoff_; }
+
+ protected:
+  Nanos patience_jiffies_;  // before the head of the queue may ask for handoff
+
+ private:
+  struct Waiter {
+    Task* task;
+    Nanos since;
+    bool woken = false;
+  };
+
+  [[nodiscard]] bool is_free() const { return writer_ == nullptr && readers_ == 0; }
+  [[nodiscard]] bool past_deadline(const Waiter& waiter) const;
+  [[nodiscard]] bool may_spin(const Task& task) const;
+
+  void grant(Task& task, LockMode mode) {
+    task.held.push_back({this, mode, task.now()});
+    if (mode == LockMode::read) {
+      ++readers_;
+    } else {
+      writer_ = &task;
+    }
+  }
+
+  Wait down_read_slowpath(Task& task);
+  Wait enqueue(Task& task);
+  Wait released(Task& task);
+  int wake_head(const Task& waker);
+  int wake_readers(const Task& waker);
+  void time_spinner();
+  void on_spin_timeout();
+  void dismiss_spinners();
+  bool retry_write(Task& task);
+  bool retry(Task& task) override;
+  void on_stopped(Task& task) override;
+
+  System& system_;
+  Nanos tick_ns_;
+  int readers_ = 0;
+  Task* writer_ = nullptr;
+  bool handoff_ = false;
+  bool nonspinnable_ = false;
+  std::deque<Waiter> waiters_;
+  std::vector<Task*> spinners_;  // the first one polls the lock
+  Event spin_timeout_ = Event::calling<&Rwsem::on_spin_timeout>(this);
+};
+
+// kernel/locking/mutex.c: the same spinning and stealing, but a waiter that is robbed once asks for handoff.
+class Mutex : private Rwsem {
+ public:
+  Mutex(System& system, LockClass& stats) : Rwsem(system, stats) { patience_jiffies_ = -1; }
+
+  Wait lock(Task& task) { return down_write(task); }
+  Wait unlock(Task& task) { return up_write(task); }
+};
+
+}  // namespace pinsim

@@ -1,0 +1,29 @@
+#include "models/linux/system.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace pinsim {
+
+WakeLatency::WakeLatency(const CostSpec& costs, std::int64_t seed) : random_(seed, "wake latency") {
+  const double scale = costs.wake_spread * std::numbers::sqrt3 / std::numbers::pi;
+  for (int index = 0; index < quantile_count; ++index) {
+    const double odds = (index + 0.5) / (quantile_count - index - 0.5);
+    quantiles_[index] = round_to_nanos(costs.wake_latency_ns * std::pow(odds, scale));
+  }
+}
+
+System::System(const MachineSpec& machine_spec, const KernelSpec& kernel_spec, const Options& run_options)
+    : machine(machine_spec),
+      costs(machine.costs),
+      kernel(kernel_spec),
+      options(run_options),
+      topology(machine),
+      scheduler(events, topology, kernel,
+                {.seed = options.seed, .skip_quiet_ticks = options.shortcuts, .timeline = options.timeline}),
+      bus(events, topology, machine.bandwidth),
+      memory(topology),
+      wake_latency(costs, options.seed),
+      running_on_core(topology.cores.size()) {}
+
+}  // namespace pinsim

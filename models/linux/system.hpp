@@ -1,0 +1,60 @@
+// One simulated host: its hardware, its kernel, and the clock that they share.
+#pragma once
+
+#include <array>
+#include <map>
+#include <vector>
+
+#include "models/core/random.hpp"
+#include "models/linux/scheduler.hpp"
+#include "models/machine/memory_bus.hpp"
+#include "models/machine/memory_nodes.hpp"
+
+namespace pinsim {
+
+class Task;
+
+// From try_to_wake_up() until the thread can run: an interrupt, and a CPU that leaves its idle state. Its
+// spread decides who wins a lock that is free for a moment, so it is drawn, from a log-logistic law.
+class WakeLatency {
+ public:
+  WakeLatency(const CostSpec& costs, std::int64_t seed);
+
+  Nanos draw() { return quantiles_[random_.below(quantile_count)]; }
+
+ private:
+  static constexpr int quantile_count = 1024;
+
+  std::array<Nanos, quantile_count> quantiles_{};
+  Random random_;
+};
+
+struct System {
+  struct Options {
+    std::int64_t seed = 1;
+    bool shortcuts = true;
+    Timeline* timeline = nullptr;
+  };
+
+  System(const MachineSpec& machine_spec, const KernelSpec& kernel_spec, const Options& run_options);
+
+  const MachineSpec& machine;
+  const CostSpec& costs;
+  const KernelSpec& kernel;
+  const Options options;
+  const Topology topology;
+
+  EventQueue events;
+  Scheduler scheduler;
+  MemoryBus bus;
+  MemoryNodes memory;
+  WakeLatency wake_latency;
+  Remarks remarks;
+
+  std::map<std::string, Cgroup*> cgroups;  // by name
+  std::vector<std::vector<Task*>> running_on_core;
+  std::map<const Cgroup*, Bytes> memory_charged;  // memory.current, of cgroups with a limit
+  int padata_threads = 0;                         // of all running jobs
+};
+
+}  // namespace pinsim

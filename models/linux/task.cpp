@@ -1,0 +1,185 @@
+#include "models/linux/task.hpp"
+
+#include <algorithm>
+
+namespace pinsim {
+
+Task::Task(ThreadGroup& thread_group, std::string thread_name, SchedAttributes attributes)
+    : SchedTask(std::move(attributes)),
+      system(thread_group.system),
+      group(thread_group),
+      name(std::move(thread_name)),
+      memory_rules{.cpuset = this->attributes().cgroup, .memcg = this->attributes().cgroup} {}
+
+void Task::start(int parent_cpu) {
+  ++group.alive;
+  open_account();
+  system.scheduler.wake_up_new(*this, parent_cpu);
+}
+
+void Task::run(Stretch stretch, std::function<void()> on_done) {
+  stretch_ = std::move(stretch);
+  resume_point_ = stretch_.handle();
+  on_done_ = std::move(on_done);
+  if (step_ == Step::asleep) return;
+  step_ = Step::ready;
+  if (running()) carry_on();
+}
+
+void Task::exit() {
+  begin(Step::none, Activity::idle);
+  system.scheduler.exit(*this);
+  if (--group.alive > 0 && group.stuck == group.alive) group.on_deadlock();
+}
+
+Wait Task::stream(Bytes bytes, int to_node) {
+  if (bytes <= 0) return {};
+  step_ = Step::stream;
+  memory_node = to_node;
+  bytes_left = static_cast<double>(bytes);
+  if (running()) start_flow();
+  return suspend();
+}
+
+Wait Task::sleep_for(Nanos time) {
+  if (time <= 0) return {};
+  waker_cpu_ = -1;
+  system.events.arm_after(wake_up_, time);
+  return sleep(Activity::asleep, Sleep::may_end);
+}
+
+Wait Task::on_cpu() {
+  if (running()) return {};
+  step_ = Step::ready;
+  return suspend();
+}
+
+Wait Task::sleep(Activity activity, Sleep kind) {
+  step_ = Step::fall_asleep;
+  activity_ = activity;
+  sleep_kind_ = kind;
+  if (running()) fall_asleep();
+  if (kind == Sleep::stuck && ++group.stuck == group.alive) group.on_deadlock();
+  return suspend();
+}
+
+void Task::fall_asleep() {
+  step_ = Step::asleep;
+  system.scheduler.block(*this);
+}
+
+void Task::wake(int waker_cpu, Nanos delay) {
+  if (std::exchange(sleep_kind_, Sleep::may_end) == Sleep::stuck) --group.stuck;
+  waker_cpu_ = waker_cpu;
+  system.events.arm_after(wake_up_, delay + system.wake_latency.draw());
+}
+
+void Task::on_woken() {
+  if (std::exchange(step_, Step::ready) == Step::asleep) {
+    system.scheduler.wake_up(*this, waker_cpu_);
+  } else if (running()) {
+    carry_on();
+  }
+}
+
+Wait Task::spin(Activity activity) {
+  begin(Step::spin, activity);
+  return suspend();
+}
+
+void Task::stop_spinning(Nanos delay) {
+  step_ = Step::ready;
+  if (running()) system.events.arm_after(step_end_, delay);
+}
+
+void Task::on_flow_done() {
+  end_flow(flow_bytes_);
+  on_step_end();
+}
+
+void Task::on_step_end() {
+  if (step_ == Step::fall_asleep) return fall_asleep();
+  step_ = Step::none;
+  if (wanted.lock != nullptr && !wanted.lock->retry(*this)) return;
+  resume_point_.resume();
+  if (stretch_.handle().done()) on_done_();
+}
+
+void Task::on_state_change(RunState before) {
+  if (before == RunState::running) hold_still();
+  switch (state()) {
+    case RunState::running: {
+      core_ = system.topology.cpus[cpu()].core;
+      std::vector<Task*>& core = system.running_on_core[core_];
+      core.push_back(this);
+      slowdown_ = 1;
+      if (core.size() > 1) share_core(core);
+      book(activity_);
+      return carry_on();
+    }
+    case RunState::queued:
+      return book(Activity::waiting_for_cpu);
+    case RunState::throttled:
+      return book(Activity::throttled);
+    case RunState::blocked:
+      return book(activity_);
+  }
+}
+
+void Task::carry_on() {
+  on_cpu_since_ = now();
+  if (step_ == Step::compute) {
+    system.events.arm(step_end_, compute_due());
+  } else if (step_ == Step::stream) {
+    start_flow();
+  } else if (step_ == Step::ready || step_ == Step::fall_asleep) {
+    system.events.arm(step_end_, now());
+  }
+}
+
+void Task::hold_still() {
+  system.events.cancel(step_end_);
+  if (step_ == Step::compute) {
+    count_work_done();
+  } else if (step_ == Step::stream) {
+    system.bus.pause(*this);
+    end_flow(flow_bytes_ - bytes_left);
+  } else if (step_ == Step::spin && wanted.lock != nullptr) {
+    wanted.lock->on_stopped(*this);
+  }
+  for (const Claim& claim : held) claim.lock->on_stopped(*this);
+
+  std::vector<Task*>& core = system.running_on_core[core_];
+  std::erase(core, this);
+  if (!core.empty()) share_core(core);
+}
+
+void Task::count_work_done() {
+  const auto elapsed = static_cast<FineNanos>(now() - std::exchange(on_cpu_since_, now()));
+  work_left_ns_ = std::max(0.0, work_left_ns_ - elapsed / slowdown_);
+}
+
+// SMT siblings split a core that each of them makes a little faster.
+void Task::share_core(const std::vector<Task*>& core) {
+  const auto busy = static_cast<double>(core.size());
+  const double slowdown = busy / (1 + (busy - 1) * system.machine.smt_gain);
+  for (Task* task : core) {
+    const bool computing = task != this && task->step_ == Step::compute;
+    if (computing) task->count_work_done();
+    task->slowdown_ = slowdown;
+    if (computing) system.events.arm(task->step_end_, task->compute_due());
+  }
+}
+
+void Task::start_flow() {
+  begin(Step::stream, memory_node == node() ? Activity::memory_local : Activity::memory_remote);
+  flow_bytes_ = bytes_left;
+  system.bus.start(*this, cpu());
+}
+
+void Task::end_flow(double bytes_moved) {
+  group.ledger.add_memory_time(now() - on_cpu_since_,
+                               bytes_moved * system.bus.unloaded_ns_per_byte(node(), memory_node));
+}
+
+}  // namespace pinsim

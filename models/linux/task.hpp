@@ -1,0 +1,163 @@
+// A thread as the kernel sees it: it works through a stretch one step at a time, whenever the scheduler gives
+// it a CPU. It can lose the CPU in the middle of any step, and keeps its locks meanwhile.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "models/core/stretch.hpp"
+#include "models/linux/ledger.hpp"
+#include "models/linux/system.hpp"
+
+namespace pinsim {
+
+// What a task needs to know of a lock.
+class Lock {
+ public:
+  explicit Lock(LockClass& stats) : stats_(stats) {}
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+  virtual ~Lock() = default;
+
+  [[nodiscard]] LockClass& stats() const { return stats_; }
+
+  // A waiter has a CPU and has been told to look again. True if it now holds the lock.
+  virtual bool retry(Task& task) = 0;
+
+  // A holder or a spinner has lost its CPU. Called from inside the scheduler.
+  virtual void on_stopped(Task& task) = 0;
+
+ private:
+  LockClass& stats_;
+};
+
+enum class LockMode { read, write };
+
+struct Claim {
+  Lock* lock = nullptr;
+  LockMode mode = LockMode::read;
+  Nanos since = 0;
+};
+
+// The threads that work for one instance of a job, kernel helpers included.
+struct ThreadGroup {
+  System& system;
+  Ledger& ledger;
+  std::function<void()> on_deadlock = [] {};
+  int alive = 0;
+  int stuck = 0;  // asleep until another of these threads acts
+};
+
+class Task final : public SchedTask, private MemoryBus::Flow {
+ public:
+  Task(ThreadGroup& thread_group, std::string thread_name, SchedAttributes attributes);
+
+  System& system;
+  ThreadGroup& group;
+  const std::string name;
+
+  // Whose rules it allocates memory under. A kernel helper has none of its caller's unless it is given them.
+  struct MemoryRules {
+    bool has_process_policy = true;
+    const Cgroup* cpuset = nullptr;
+    const Cgroup* memcg = nullptr;
+
+    bool operator==(const MemoryRules&) const = default;
+  } memory_rules;
+  bool sees_signals = true;
+
+  [[nodiscard]] Nanos now() const { return system.events.now(); }
+  [[nodiscard]] int node() const { return system.topology.cpus[cpu()].node; }
+
+  // Life. `on_done` comes from an event, when the stretch has ended. Only a running task may exit.
+  void start(int parent_cpu);
+  void run(Stretch stretch, std::function<void()> on_done);
+  void exit();
+
+  // Steps. `work` is the time that it takes alone on a core.
+  Wait compute(FineNanos work, Activity activity = Activity::computing) {
+    if (work <= 0) return {};
+    begin(Step::compute, activity);
+    work_left_ns_ = work;
+    if (!running()) return suspend();
+    const Nanos due = compute_due();
+    if (system.options.shortcuts && system.events.skip_to(due)) {
+      step_ = Step::none;
+      return {};
+    }
+    system.events.arm(step_end_, due);
+    return suspend();
+  }
+  Wait stream(Bytes bytes, int to_node);  // clears or reads memory
+  Wait sleep_for(Nanos time);
+  Wait on_cpu();  // follows any call to the scheduler that may have preempted or parked this task
+
+  // Waiting for others, which locks and wait queues are made of. A task that is `stuck` can be woken only by
+  // its own group. With a claim, the step ends only once the lock's retry() says so.
+  enum class Sleep { may_end, stuck };
+  Wait sleep(Activity activity, Sleep kind);
+  Wait spin(Activity activity);
+  void wake(int waker_cpu, Nanos delay = 0);  // after the delay and the wake-up latency
+  void stop_spinning(Nanos delay = 0);
+
+  Claim wanted;
+  std::vector<Claim> held;
+  void release(const Lock& lock, LockClass::Side& stats) {
+    auto claim = std::prev(held.end());
+    while (claim->lock != &lock) --claim;
+    stats.holds.add(now() - claim->since);
+    held.erase(claim);
+  }
+
+  // The ledger counts a thread from its start until it is joined, unless it stands aside.
+  void open_account() { group.ledger.open(account_, name, now()); }
+  void close_account() { group.ledger.close(account_, now(), cpu()); }
+
+ private:
+  enum class Step { none, ready, compute, stream, spin, fall_asleep, asleep };
+
+  [[nodiscard]] bool running() const { return state() == RunState::running; }
+  [[nodiscard]] Nanos compute_due() const {
+    return now() + round_to_nanos(std::min<FineNanos>(work_left_ns_ * slowdown_, longest_step_ns));
+  }
+  Wait suspend() { return Wait(resume_point_); }
+  void begin(Step step, Activity activity) {
+    step_ = step;
+    activity_ = activity;
+    on_cpu_since_ = now();
+    if (activity != account_.activity && running()) book(activity);
+  }
+  void book(Activity activity) { group.ledger.turn_to(activity, account_, now(), cpu()); }
+
+  void on_state_change(RunState before) override;
+  void on_flow_done() override;
+  void on_step_end();
+  void on_woken();
+  void carry_on();
+  void hold_still();
+  void start_flow();
+  void end_flow(double bytes_moved);
+  void fall_asleep();
+  void share_core(const std::vector<Task*>& core);
+  void count_work_done();
+
+  Stretch stretch_;
+  std::coroutine_handle<> resume_point_;
+  std::function<void()> on_done_;
+
+  Step step_ = Step::none;
+  Activity activity_ = Activity::computing;
+  Sleep sleep_kind_ = Sleep::may_end;
+  FineNanos work_left_ns_ = 0;
+  double flow_bytes_ = 0;
+  Nanos on_cpu_since_ = 0;  // within this step
+  double slowdown_ = 1;     // from busy SMT siblings
+  int core_ = -1;           // while it runs
+  int waker_cpu_ = -1;
+  Ledger::Account account_;
+  Event step_end_ = Event::calling<&Task::on_step_end>(this);
+  Event wake_up_ = Event::calling<&Task::on_woken>(this);
+};
+
+}  // namespace pinsim

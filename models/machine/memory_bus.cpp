@@ -1,0 +1,183 @@
+#include "models/machine/memory_bus.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace pinsim {
+namespace {
+
+constexpr int local_distance = 10;
+constexpr std::size_t remembered_solutions = 4096;
+
+}  // namespace
+
+MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const BandwidthSpec& spec)
+    : events_(events),
+      topology_(topology),
+      spec_(spec),
+      node_count_(static_cast<int>(topology.nodes.size())),
+      flows_on_core_(topology.cores.size()),
+      solutions_(remembered_solutions),
+      peak_bytes_per_ns_(node_count_) {
+  for (const IndexSet& core : topology.cores) {
+    const int threads = static_cast<int>(core.size());
+    if (spec.core && *spec.core < threads * spec.thread) most_siblings_ = std::max(most_siblings_, threads);
+  }
+  for (const Topology::Node& node : topology.nodes) {
+    for (const int distance : node.distances) {
+      const double slowdown = 1 + spec.remote_penalty * (distance - local_distance) / local_distance;
+      unloaded_ns_per_byte_.push_back(second / std::min(spec.thread / slowdown, spec.core.value_or(spec.thread)));
+    }
+  }
+  limits_.assign(node_count_, spec.node / second);
+  limits_.resize(node_count_ + node_count_ * node_count_, spec.link / second);
+  if (spec.machine) limits_.push_back(*spec.machine / second);
+  routes_.resize(node_count_ * node_count_ * most_siblings_);
+}
+
+void MemoryBus::start(Flow& flow, int cpu) {
+  catch_up();
+  flow.cpu_ = cpu;
+  int siblings = 1;
+  if (most_siblings_ > 1) {
+    std::vector<Flow*>& core = flows_on_core_[topology_.cpus[cpu].core];
+    siblings += static_cast<int>(core.size());
+    regroup(core, siblings);
+    core.push_back(&flow);
+  }
+  join_route(flow, siblings);
+  plan_next_completion();
+}
+
+void MemoryBus::pause(Flow& flow) {
+  catch_up();
+  leave_route(flow);
+  if (most_siblings_ > 1) {
+    std::vector<Flow*>& core = flows_on_core_[topology_.cpus[flow.cpu_].core];
+    std::erase(core, &flow);
+    regroup(core, static_cast<int>(core.size()));
+  }
+  plan_next_completion();
+}
+
+void MemoryBus::complete() {
+  Flow& flow = *next_done_;
+  pause(flow);
+  flow.on_flow_done();
+}
+
+MemoryBus::Route& MemoryBus::route_for(const Flow& flow, int siblings) {
+  const int from = topology_.cpus[flow.cpu_].node;
+  const int to = flow.memory_node;
+  const int index = (from * node_count_ + to) * most_siblings_ + siblings - 1;
+  std::unique_ptr<Route>& route = routes_[index];
+  if (!route) [[unlikely]] {
+    Demand demand{.each = 1 / unloaded_ns_per_byte(from, to), .limits = {to}};
+    if (spec_.core) demand.each = std::min(demand.each, *spec_.core / second / siblings);
+    if (from != to) demand.limits.push_back(node_count_ + from * node_count_ + to);
+    if (spec_.machine) demand.limits.push_back(static_cast<int>(limits_.size()) - 1);
+    route = std::make_unique<Route>(Route{index, from, to, std::move(demand), fingerprints_()});
+  }
+  return *route;
+}
+
+void MemoryBus::join_route(Flow& flow, int siblings) {
+  Route& route = route_for(flow, siblings);
+  if (route.demand.users++ == 0) {
+    route.odometer_bytes = 0;
+    busy_.insert(std::ranges::lower_bound(busy_, route.index, {}, &Route::index), &route);
+  }
+  load_ += route.fingerprint;
+  flow.route_ = &route;
+  flow.done_at_bytes_ = route.odometer_bytes + flow.bytes_left;
+  if (route.flows.empty() || route.flows.back()->done_at_bytes_ <= flow.done_at_bytes_) {
+    route.flows.push_back(&flow);
+  } else {
+    route.flows.insert(std::ranges::upper_bound(route.flows, flow.done_at_bytes_, {}, &Flow::done_at_bytes_), &flow);
+  }
+}
+
+void MemoryBus::leave_route(Flow& flow) {
+  Route& route = *flow.route_;
+  flow.bytes_left = std::max(0.0, flow.done_at_bytes_ - route.odometer_bytes);
+  if (route.flows.front() == &flow) {
+    route.flows.pop_front();
+  } else {
+    route.flows.erase(std::ranges::find(route.flows, &flow));
+  }
+  load_ -= route.fingerprint;
+  if (--route.demand.users == 0) std::erase(busy_, &route);
+}
+
+void MemoryBus::regroup(const std::vector<Flow*>& core, int siblings) {
+  for (Flow* flow : core) {
+    leave_route(*flow);
+    join_route(*flow, siblings);
+  }
+}
+
+void MemoryBus::catch_up() {
+  const auto elapsed = static_cast<FineNanos>(events_.now() - caught_up_at_);
+  caught_up_at_ = events_.now();
+  for (Route* route : busy_) {
+    const double bytes = elapsed * route->bytes_per_ns;
+    route->odometer_bytes += bytes;
+    route->carried_bytes += bytes * route->demand.users;
+  }
+}
+
+const std::vector<MemoryBus::Rate>& MemoryBus::rates() {
+  Solution& solution = solutions_[load_ % remembered_solutions];
+  if (solution.load == load_) [[likely]] {
+    return solution.rates;
+  }
+  std::vector<Demand> demands;
+  demands.reserve(busy_.size());
+  for (const Route* route : busy_) demands.push_back(route->demand);
+  const std::vector<double> shares = share_fairly(demands, limits_, spec_.softness);
+
+  solution = {.load = load_};
+  std::vector<double> node_totals(node_count_);
+  for (std::size_t index = 0; index < shares.size(); ++index) {
+    solution.rates.push_back({shares[index], 1 / shares[index]});
+    const int node = busy_[index]->memory_node;
+    node_totals[node] += shares[index] * demands[index].users;
+    peak_bytes_per_ns_[node] = std::max(peak_bytes_per_ns_[node], node_totals[node]);
+  }
+  return solution.rates;
+}
+
+void MemoryBus::plan_next_completion() {
+  if (busy_.empty()) return events_.cancel(completion_);
+  const Rate* rate = rates().data();
+  FineNanos soonest = std::numeric_limits<FineNanos>::max();
+  for (Route* route : busy_) {
+    Flow* first = route->flows.front();
+    const FineNanos wait = (first->done_at_bytes_ - route->odometer_bytes) * rate->ns_per_byte;
+    route->bytes_per_ns = (rate++)->bytes_per_ns;
+    if (wait < soonest) {
+      soonest = wait;
+      next_done_ = first;
+    }
+  }
+  events_.arm_after(completion_, round_to_nanos(std::clamp<FineNanos>(soonest, 0, longest_step_ns)));
+}
+
+void MemoryBus::report(const Figures& figures, int node) {
+  catch_up();
+  double bytes = 0;
+  double remote_bytes = 0;
+  for (const std::unique_ptr<Route>& route : routes_) {
+    if (!route || route->memory_node != node) continue;
+    bytes += route->carried_bytes;
+    if (route->cpu_node != node) remote_bytes += route->carried_bytes;
+  }
+  const double mean = bytes > 0 ? bytes / to_seconds(events_.now()) : 0;
+  figures.add("mean_bytes_per_s", mean, "Traffic to the node's memory, over the whole run.");
+  figures.add("peak_bytes_per_s", peak_bytes_per_ns_[node] * second, "The same at its highest.");
+  figures.add("bandwidth_share", mean / spec_.node, "The mean traffic as a share of the node's limit.");
+  figures.add("remote_share", bytes > 0 ? remote_bytes / bytes : 0.0,
+              "The share of that traffic that came from another node's CPUs.");
+}
+
+}  // namespace pinsim

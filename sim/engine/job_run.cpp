@@ -1,0 +1,146 @@
+#include "sim/engine/job_run.hpp"
+
+#include <fmt/format.h>
+
+namespace pinsim {
+namespace {
+
+Stretch get_a_cpu() { co_return; }
+
+std::string describe(const Claim& claim) {
+  return fmt::format("{} for {}", claim.lock->stats().name, claim.mode == LockMode::read ? "reading" : "writing");
+}
+
+std::string who_waits_for_what(const std::vector<std::unique_ptr<Thread>>& threads) {
+  constexpr std::size_t most_named = 8;
+  std::vector<const Task*> tasks;
+  for (const auto& thread : threads) {
+    if (!thread->ended()) tasks.push_back(&thread->task);
+  }
+  std::ranges::stable_partition(tasks, [](const Task* task) { return !task->held.empty(); });
+  std::vector<std::string> lines;
+  for (const Task* task : std::span(tasks).first(std::min(tasks.size(), most_named))) {
+    std::string line = task->name;
+    for (const Claim& claim : task->held) line += " holds " + describe(claim) + " and";
+    lines.push_back(line + " waits for " + (task->wanted.lock != nullptr ? describe(task->wanted) : "the other threads"));
+  }
+  if (tasks.size() > most_named) lines.push_back(fmt::format("{} more wait", tasks.size() - most_named));
+  return fmt::format("{}", fmt::join(lines, "; "));
+}
+
+}  // namespace
+
+class JobRun::ActorThread : public Thread {
+ public:
+  ActorThread(JobRun& job, Instance& instance, std::string name, SchedAttributes attributes, Body body)
+      : Thread(instance.process, std::move(name), std::move(attributes)),
+        job_(job),
+        instance_(instance),
+        actor_(job.actors_->create([this, body = std::move(body)] { live(body); })) {}
+
+  void launch(int parent_cpu) {
+    task.start(parent_cpu);
+    hand_over(get_a_cpu());
+  }
+
+  void run(Stretch stretch) override {
+    hand_over(std::move(stretch));
+    Actors::block(actor_);
+  }
+
+  Thread& start(std::string name, SchedAttributes attributes, Body body) override {
+    ActorThread& thread = job_.add_thread(instance_, name, std::move(attributes), std::move(body));
+    thread.launch(task.cpu());
+    return thread;
+  }
+
+ private:
+  void hand_over(Stretch stretch) {
+    task.run(std::move(stretch), [this] { job_.actors_->wake(actor_); });
+  }
+
+  JobRun& job_;
+  Instance& instance_;
+  Actors::Actor& actor_;
+};
+
+JobRun::JobRun(const JobSpec& spec, System& system, std::vector<SchedAttributes> placements)
+    : spec_(spec),
+      system_(system),
+      placements_(std::move(placements)),
+      ledger_(spec.name, spec.job->lock_names(), system.options.timeline) {}
+
+void JobRun::prepare(Actors& actors, std::function<void()> on_end) {
+  actors_ = &actors;
+  on_end_ = std::move(on_end);
+  for (SchedAttributes& attributes : placements_) {
+    Instance& instance = instances_.emplace_back(system_, ledger_, spec_.name, unfinished_instances_++);
+    instance.process.on_deadlock = [this, &instance] {
+      outcome_ = {"deadlock", who_waits_for_what(instance.threads)};
+      end();
+    };
+    add_thread(instance, "main", std::move(attributes),
+               [this, &instance](Thread& main) { end_instance(instance, spec_.job->run(main)); });
+  }
+}
+
+JobRun::ActorThread& JobRun::add_thread(Instance& instance, const std::string& name, SchedAttributes attributes,
+                                        Thread::Body body) {
+  std::string full_name = spec_.instances > 1 ? fmt::format("{} of {}", name, instance.process.instance) : name;
+  auto thread = std::make_unique<ActorThread>(*this, instance, std::move(full_name), std::move(attributes), std::move(body));
+  ActorThread& made = *thread;
+  instance.threads.push_back(std::move(thread));
+  return made;
+}
+
+void JobRun::begin() { system_.events.arm_after(start_, instances_.empty() ? 0 : spec_.start_ns); }
+
+void JobRun::start_instances() {
+  started_at_ = system_.events.now();
+  for (Instance& instance : instances_) static_cast<ActorThread&>(*instance.threads.front()).launch(-1);
+  if (instances_.empty()) end();
+}
+
+void JobRun::end_instance(Instance& instance, Outcome outcome) {
+  for (const auto& thread : instance.threads) thread->task.close_account();
+  if (outcome_.ok()) outcome_ = std::move(outcome);
+  if (--unfinished_instances_ == 0) end();
+}
+
+void JobRun::skip(const std::string& reason) {
+  outcome_ = {"skipped", reason};
+  end();
+}
+
+void JobRun::end() {
+  if (ended()) return;
+  ended_at_ = system_.events.now();
+  on_end_();
+}
+
+void JobRun::cut_off(const Outcome& unfinished) {
+  for (const Instance& instance : instances_) {
+    for (const auto& thread : instance.threads) thread->task.close_account();
+  }
+  if (ended()) return;
+  ended_at_ = system_.events.now();
+  if (outcome_.ok() && !(spec_.job->endless() && started_at_)) outcome_ = unfinished;
+}
+
+void JobRun::report(const Figures& figures) const {
+  const Nanos end = ended_at_.value_or(0);
+  Nanos cpu_time = 0;
+  for (const Instance& instance : instances_) {
+    for (const auto& thread : instance.threads) cpu_time += system_.scheduler.cpu_time(thread->task);
+  }
+  figures.add("status", outcome_.status,
+              "ok; running, if the run ended first; skipped, if the job before it failed; or a failure.", Rank::headline);
+  figures.add("reason", outcome_.reason.empty() ? FigureValue() : outcome_.reason, "Why it is not ok.");
+  figures.add("time_s", to_seconds(end - started_at_.value_or(end)), "From its own start to its end.", Rank::headline);
+  figures.add("end_s", to_seconds(end), "Its end, from time 0.");
+  figures.add("cpu_s", to_seconds(cpu_time), "The CPU time of all its threads, helpers included.", Rank::headline);
+  spec_.job->report(figures, end);
+  ledger_.report(figures);
+}
+
+}  // namespace pinsim

@@ -1,0 +1,101 @@
+#include "sim/engine/simulate.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "sim/engine/job_run.hpp"
+#include "sim/engine/placement.hpp"
+
+namespace pinsim {
+namespace {
+
+// Starts jobs in their order, and decides when the run is over.
+class Simulation {
+ public:
+  Simulation(const Scenario& scenario, Timeline* timeline)
+      : scenario_(scenario),
+        system_(scenario.machine, scenario.kernel, {scenario.seed, scenario.shortcuts, timeline}),
+        placement_(scenario, system_) {
+    for (const JobSpec& job : scenario.jobs) jobs_.emplace_back(job, system_, placement_.instances_of(job));
+  }
+
+  Result run() {
+    system_.remarks = scenario_.check();
+    Actors& actors = actors_.emplace(system_.events);
+    for (JobRun& job : jobs_) job.prepare(actors, [this, &job] { on_job_end(job); });
+    for (JobRun& job : jobs_) {
+      if (!job.spec().after) job.begin();
+    }
+    if (scenario_.duration_ns) system_.events.arm(time_up_, *scenario_.duration_ns);
+
+    Result result;
+    actors.run([&] {
+      system_.scheduler.settle();
+      for (JobRun& job : jobs_) job.cut_off(unfinished_);
+      result = {figures(), system_.remarks};
+    });
+    return result;
+  }
+
+  std::vector<Figure> figures() {
+    std::vector<Figure> list;
+    const Figures all(list);
+    const Topology& topology = system_.topology;
+    all.under("topology").add("cpus", std::ssize(topology.online), "Online CPUs.");
+    all.under("topology").add("numa_nodes", std::ssize(topology.nodes), "NUMA nodes.");
+    for (const JobRun& job : jobs_) {
+      if (job.spec().instances > 0) job.report(all.under("jobs").under(job.spec().name));
+    }
+    for (const std::string& name : placement_.cgroup_names()) system_.cgroups[name]->report(all.under("cgroups").under(name));
+    for (int node = 0; node < std::ssize(topology.nodes); ++node) {
+      const Figures figures = all.under("nodes").under(std::to_string(topology.nodes[node].id));
+      figures.add("used_bytes", topology.nodes[node].memory_bytes - system_.memory.free_bytes(node),
+                  "The node's memory in use at the end.");
+      system_.bus.report(figures, node);
+    }
+    all.under("run").add("end_s", to_seconds(system_.events.now()), "When the run ended.");
+    all.under("run").add("events", system_.events.fired(), "Steps that the simulator took.");
+    return list;
+  }
+
+ private:
+  void on_job_end(const JobRun& ended) {
+    const std::string& name = ended.spec().name;
+    if (ended.outcome().status == "deadlock") return stop({"running", "the run ended with the deadlock of " + name});
+    for (JobRun& job : jobs_) {
+      if (job.spec().after != name) continue;
+      if (ended.outcome().ok()) {
+        job.begin();
+      } else {
+        job.skip(name + " did not end well");
+      }
+    }
+    const auto keeps_it_going = [this](const JobRun& job) {
+      return !job.ended() && (scenario_.duration_ns || !job.spec().job->endless());
+    };
+    if (std::ranges::none_of(jobs_, keeps_it_going)) stop({"skipped", "the other jobs ended before its start"});
+  }
+
+  void on_time_up() { stop({"running", "the scenario's duration ran out"}); }
+
+  void stop(Outcome unfinished) {
+    unfinished_ = std::move(unfinished);
+    actors_->stop();
+  }
+
+  const Scenario& scenario_;
+  System system_;
+  Placement placement_;
+  std::deque<JobRun> jobs_;
+  std::optional<Actors> actors_;
+  Outcome unfinished_{"running", "it would not end within ten years"};
+  Event time_up_ = Event::calling<&Simulation::on_time_up>(this);
+};
+
+}  // namespace
+
+Result simulate(Scenario& scenario, Timeline* timeline) { return Simulation(scenario, timeline).run(); }
+
+std::vector<Figure> describe_figures(const Scenario& scenario) { return Simulation(scenario, nullptr).figures(); }
+
+}  // namespace pinsim
