@@ -7,25 +7,31 @@ namespace pinsim {
 void HelperSpec::declare(Keys& keys) {
   keys.count("nice", nice, "The helpers' nice value.").range(-20, 19, "the kernel's nice values");
   keys.flag("renice", renice, "At the end the caller lends its own nice value to one helper after another.");
-  keys.flag("cap_by_quota", cap_by_quota, "No more threads than whole CPUs in the quota of the caller's own cgroup.");
+  keys.flag("cap_by_quota", cap_by_quota,
+            "No more threads than whole CPUs in the quota of the caller's own cgroup.");
   keys.flag("cap_by_affinity", cap_by_affinity, "No more threads than CPUs in the caller's affinity.");
   keys.flag("cap_by_machine", cap_by_machine, "No more threads in all running jobs together than CPUs.");
-  keys.choice("charge", charge, {"none", "chunk", "tick", "join"},
-              "How their CPU time reaches the caller's cgroup: not at all, after each chunk, at each tick, or by "
-              "running inside it.");
+  keys.choice(
+      "charge", charge, {"none", "chunk", "tick", "join"},
+      "How their CPU time reaches the caller's cgroup: not at all, after each chunk, at each tick, or by "
+      "running inside it.");
   keys.flag("pool", pool, "They wait in a pool, so none is created or moved to a cgroup.");
   keys.flag("follow_memory_policy", follow_memory_policy, "They follow a policy set with set_mempolicy.");
   keys.flag("follow_cpuset", follow_cpuset, "They allocate only on the caller's cpuset.mems.");
   keys.flag("charge_memory", charge_memory, "What they allocate counts against the caller's memory limit.");
-  keys.flag("stop_on_signal", stop_on_signal, "They leave their chunks as soon as the caller has a fatal signal.");
+  keys.flag("stop_on_signal", stop_on_signal,
+            "They leave their chunks as soon as the caller has a fatal signal.");
   keys.count("creatable", creatable, "Creating a helper fails once a job has this many.");
 }
 
 void HelperSpec::check(const CheckContext& context) const {
   if (charge == Charge::join && context.kernel.throttle_on_user_return) {
-    context.remarks.warn("charge: join does not throttle helpers on this kernel: it never parks kernel threads");
+    context.remarks.warn(
+        "charge: join does not throttle helpers on this kernel: it never parks kernel threads");
   }
-  const auto is_limited = [](const CgroupSpec& cgroup) { return cgroup.quota.quota_ns || cgroup.quota.limit_cpus; };
+  const auto is_limited = [](const CgroupSpec& cgroup) {
+    return cgroup.quota.quota_ns || cgroup.quota.limit_cpus;
+  };
   if (charge != Charge::none && std::ranges::any_of(context.cgroups, is_limited)) {
     context.remarks.not_validated("no measurement of charging helpers' time to a cgroup has been published");
   }

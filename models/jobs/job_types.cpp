@@ -4,7 +4,7 @@
 // clang-format off
 #define PINSIM_JOB_TYPES(entry) \
   entry(vm_start)               \
-  entry(cpu)                    \
+  entry(cpu)
 
 // clang-format on
 

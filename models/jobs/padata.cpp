@@ -26,7 +26,8 @@ Staffing own_caps(const Thread& caller, const PadataJob& job, const HelperSpec& 
 
 class Chunks {
  public:
-  Chunks(const PadataJob& job, Bytes chunk_bytes) : job_(job), chunk_bytes_(chunk_bytes), cursor_(job.range.start) {}
+  Chunks(const PadataJob& job, Bytes chunk_bytes)
+      : job_(job), chunk_bytes_(chunk_bytes), cursor_(job.range.start) {}
 
   // padata_mt_helper()
   void work_through(Thread& thread, const Helpers& helpers) {
@@ -65,22 +66,26 @@ class Chunks {
 }  // namespace
 
 void Staffing::report(const Figures& figures) const {
-  figures.add("threads_used", std::int64_t{threads}, "The threads that it got, the caller included.", Rank::headline);
+  figures.add("threads_used", std::int64_t{threads}, "The threads that it got, the caller included.",
+              Rank::headline);
   figures.add("threads_capped_by", capped_by.empty() ? FigureValue() : std::string(capped_by),
               "What set that number: threads, size, affinity, quota, machine or helper_creation.");
   figures.add("chunk_bytes", chunk_bytes, "The size of a chunk.");
 }
 
-Outcome padata_do_multithreaded(Thread& caller, const PadataJob& job, const HelperSpec& spec, Staffing& staffing) {
+Outcome padata_do_multithreaded(Thread& caller, const PadataJob& job, const HelperSpec& spec,
+                                Staffing& staffing) {
   staffing = own_caps(caller, job, spec);
   staffing.chunk_bytes = job.range.size();
   if (staffing.threads == 1) return job.work(caller, job.range);
 
   System& system = caller.system;
-  if (spec.cap_by_machine) cap(staffing, std::ssize(system.topology.online) - system.padata_threads, "machine");
+  if (spec.cap_by_machine)
+    cap(staffing, std::ssize(system.topology.online) - system.padata_threads, "machine");
   const int places = staffing.threads = std::max(staffing.threads, 1);
   system.padata_threads += places;
-  staffing.chunk_bytes = round_up(std::max(job.range.size() / (load_balance_factor * places), job.min_chunk), job.align);
+  staffing.chunk_bytes =
+      round_up(std::max(job.range.size() / (load_balance_factor * places), job.min_chunk), job.align);
 
   Chunks chunks(job, staffing.chunk_bytes);
   Helpers helpers(caller, spec);

@@ -1,5 +1,5 @@
-// padata_do_multithreaded(), as proposed in 2022: a range is cut into chunks, which the caller and its helpers
-// claim from one cursor. After an error the caller undoes what was completed.
+// padata_do_multithreaded(), as proposed in 2022: a range is cut into chunks, which the caller and its
+// helpers claim from one cursor. After an error the caller undoes what was completed.
 #pragma once
 
 #include <functional>
@@ -28,6 +28,7 @@ struct Staffing {
   void report(const Figures& figures) const;
 };
 
-Outcome padata_do_multithreaded(Thread& caller, const PadataJob& job, const HelperSpec& spec, Staffing& staffing);
+Outcome padata_do_multithreaded(Thread& caller, const PadataJob& job, const HelperSpec& spec,
+                                Staffing& staffing);
 
 }  // namespace pinsim

@@ -48,12 +48,14 @@ IndexSet within_cpuset(const IndexSet& wanted, const Thread& caller) {
 }  // namespace
 
 void PreallocSpec::declare(Keys& keys) {
-  keys.count("prealloc_threads", threads, "Threads that fault in each zone before it is pinned; 0 is no preallocation.")
+  keys.count("prealloc_threads", threads,
+             "Threads that fault in each zone before it is pinned; 0 is no preallocation.")
       .range(0, max_threads);
   keys.choice("prealloc_method", method, {"touch", "populate"},
               "Read and write each page, as up to QEMU 6.2, or call MADV_POPULATE_WRITE.");
   keys.flag("prealloc_barrier", barrier, "Those threads wait until all of them exist.");
-  keys.index_set("prealloc_cpus", cpus, "Their affinity, as a prealloc-context sets it; by default the job's.");
+  keys.index_set("prealloc_cpus", cpus,
+                 "Their affinity, as a prealloc-context sets it; by default the job's.");
 }
 
 int preallocate(Thread& caller, const PreallocSpec& spec, std::span<const Backend> backends) {
@@ -62,7 +64,8 @@ int preallocate(Thread& caller, const PreallocSpec& spec, std::span<const Backen
   std::vector<Thread*> threads;
   for (const Backend& backend : backends) {
     SchedAttributes attributes = caller.task.attributes();
-    if (const auto& cpus = backend.cpus ? backend.cpus : spec.cpus) attributes.affinity = within_cpuset(*cpus, caller);
+    if (const auto& cpus = backend.cpus ? backend.cpus : spec.cpus)
+      attributes.affinity = within_cpuset(*cpus, caller);
     for (const Range share : shares_of(*backend.region, spec.threads, caller.system.machine)) {
       const auto body = [&, share](Thread& thread) {
         thread.step([&] { return may_begin ? Wait() : barrier.sleep(thread.task, Activity::idle); });

@@ -16,7 +16,9 @@ class Thread {
   using Body = std::function<void(Thread&)>;
 
   Thread(Process& own_process, std::string name, SchedAttributes attributes)
-      : process(own_process), system(own_process.system), task(own_process, std::move(name), std::move(attributes)) {}
+      : process(own_process),
+        system(own_process.system),
+        task(own_process, std::move(name), std::move(attributes)) {}
   virtual ~Thread() = default;
 
   Process& process;
@@ -33,7 +35,8 @@ class Thread {
   // As glibc does it: maps and protects a stack, each under mmap_lock for writing, and clones.
   Thread& pthread_create(std::string name, SchedAttributes attributes, Body body);
 
-  // A stretch of the one step that `begin` starts: `thread.step([&] { return lock.down_read(thread.task); })`.
+  // A stretch of the one step that `begin` starts: `thread.step([&] { return lock.down_read(thread.task);
+  // })`.
   void step(const std::function<Wait()>& begin);
   void compute(FineNanos work);
   void sleep_for(Nanos time);
@@ -43,7 +46,8 @@ class Thread {
 
   void join(Thread& other);
 
-  // Joins them all. Until then those that have ended count as idle in the job's breakdown; afterwards, not at all.
+  // Joins them all. Until then those that have ended count as idle in the job's breakdown; afterwards, not at
+  // all.
   void join_all(const std::vector<Thread*>& others);
 
   // The same for a thread that only waits for those that it made: its own idleness is left out.

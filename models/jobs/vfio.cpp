@@ -5,9 +5,11 @@
 namespace pinsim {
 
 void VfioSpec::declare(Keys& keys) {
-  keys.count("threads", threads, "The most threads for a map call, the caller included.").range(1, max_threads);
+  keys.count("threads", threads, "The most threads for a map call, the caller included.")
+      .range(1, max_threads);
   pin.declare(keys);
-  keys.size("min_chunk", min_chunk_bytes, "The least that is worth a thread.").range(page_bytes, max_region_bytes);
+  keys.size("min_chunk", min_chunk_bytes, "The least that is worth a thread.")
+      .range(page_bytes, max_region_bytes);
   keys.size("align", align_bytes, "Chunks end on multiples of this.").range(slab_bytes, max_region_bytes);
   keys.choice("threads_in", threads_in, {"kernel", "vmm"},
               "Whether padata shares out a call, or QEMU's own threads each map a slice.");
@@ -17,16 +19,19 @@ void VfioSpec::declare(Keys& keys) {
 
 void VfioSpec::check(const CheckContext& context) const {
   if (align_bytes % slab_bytes != 0) throw BadKey("align", "must be a multiple of 2 MiB");
-  if (threads > 1) context.remarks.note("pinning with several threads needs patches that are not in mainline Linux");
+  if (threads > 1)
+    context.remarks.note("pinning with several threads needs patches that are not in mainline Linux");
   if (threads > 1 && threads_in == ThreadsIn::kernel) helpers.check(context);
-  if (pin.accounting != PinSpec::Accounting::per_run || pin.folios || pin.lockless != PinSpec::Lockless::off ||
-      threads_in == ThreadsIn::vmm) {
+  if (pin.accounting != PinSpec::Accounting::per_run || pin.folios ||
+      pin.lockless != PinSpec::Lockless::off || threads_in == ThreadsIn::vmm) {
     context.remarks.not_validated("no measurement of this alternative way of pinning has been published");
   }
 }
 
 VfioContainer::VfioContainer(const VfioSpec& spec, Pinner& pinner)
-    : spec_(spec), pinner_(pinner), lock_(pinner.process.system, pinner.process.ledger.lock_class(container_lock_name)) {}
+    : spec_(spec),
+      pinner_(pinner),
+      lock_(pinner.process.system, pinner.process.ledger.lock_class(container_lock_name)) {}
 
 Outcome VfioContainer::map(Thread& caller, PinnedRegion& memory, Range range, Staffing& staffing) {
   const Dma dma{&memory, range};
@@ -53,7 +58,10 @@ Outcome VfioContainer::pin_map_dma(Thread& caller, const Dma& dma, int threads, 
   if (upfront) caller.run(pinner_.change_locked_vm(caller.task, dma.range.size(), charged));
   if (!charged) return memlock_exceeded();
 
-  PadataJob job{.range = dma.range, .min_chunk = spec_.min_chunk_bytes, .align = spec_.align_bytes, .max_threads = threads};
+  PadataJob job{.range = dma.range,
+                .min_chunk = spec_.min_chunk_bytes,
+                .align = spec_.align_bytes,
+                .max_threads = threads};
   job.work = [&](Thread& thread, Range chunk) {
     Outcome outcome;
     thread.run(pin_chunk(thread.task, pinner_, memory, chunk, outcome));
@@ -87,7 +95,8 @@ Outcome VfioContainer::map_in_slices(Thread& caller, const Dma& dma, Staffing& s
       Outcome outcome = ioctl(thread, part, 1, alone);
       if (first_error.ok()) first_error = std::move(outcome);
     };
-    mappers.push_back(&caller.pthread_create(fmt::format("mapper {}", mappers.size()), caller.task.attributes(), map_part));
+    mappers.push_back(
+        &caller.pthread_create(fmt::format("mapper {}", mappers.size()), caller.task.attributes(), map_part));
   }
   caller.supervise(mappers);
   return first_error;
@@ -96,7 +105,8 @@ Outcome VfioContainer::map_in_slices(Thread& caller, const Dma& dma, Staffing& s
 void VfioContainer::unmap_all(Thread& caller) {
   caller.in_kernel([&] {
     for (const Dma& dma : std::exchange(mapped_, {})) {
-      caller.run(unpin(caller.task, pinner_, *dma.memory, dma.range, dma.memory->chargeable(dma.range, spec_.pin)));
+      caller.run(
+          unpin(caller.task, pinner_, *dma.memory, dma.range, dma.memory->chargeable(dma.range, spec_.pin)));
     }
   });
 }

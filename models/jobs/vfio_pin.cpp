@@ -7,7 +7,9 @@ namespace {
 
 // Small mappings up to the first boundary of a larger size, and after the last.
 void count_iommu_pages(std::array<std::int64_t, 3>& counts, Range run, bool huge) {
-  const auto aligned_inside = [run](Bytes size) { return std::max<Bytes>(run.end / size - div_round_up(run.start, size), 0); };
+  const auto aligned_inside = [run](Bytes size) {
+    return std::max<Bytes>(run.end / size - div_round_up(run.start, size), 0);
+  };
   const std::int64_t of_1g = huge ? aligned_inside(GiB) : 0;
   const std::int64_t of_2m = huge ? aligned_inside(slab_bytes) : 0;
   counts[0] += (run.size() - of_2m * slab_bytes) / page_bytes;
@@ -113,17 +115,21 @@ class ChunkPin {
     if (batch.size() < slab_bytes && !failed_) fold_batches(locks);
   }
 
-  // With no other thread to come between them, the batches in the rest of a huge page need no steps of their own.
+  // With no other thread to come between them, the batches in the rest of a huge page need no steps of their
+  // own.
   void fold_batches(bool locks) {
     const Bytes batch_bytes = spec_.batch_pages * page_bytes;
     const Bytes last_pinned = pinned_ - 1;
     const std::int64_t batches = (std::min(slab_end(last_pinned), chunk_.end) - pinned_) / batch_bytes;
     const Range rest{pinned_, pinned_ + batches * batch_bytes};
-    const bool undisturbed = process_.alive == 1 && process_.signal_at == never && !spec_.memlock_limit_bytes &&
-                             !is_fault_injected_in(rest);
-    if (!task_.system.options.shortcuts || !undisturbed || spec_.folios || batches == 0 || !region_.huge_at(last_pinned)) return;
+    const bool undisturbed = process_.alive == 1 && process_.signal_at == never &&
+                             !spec_.memlock_limit_bytes && !is_fault_injected_in(rest);
+    if (!task_.system.options.shortcuts || !undisturbed || spec_.folios || batches == 0 ||
+        !region_.huge_at(last_pinned))
+      return;
 
-    const Nanos each_ns = round_to_nanos(costs_.gup_call_ns + static_cast<double>(spec_.batch_pages) * walk_cost_at(last_pinned));
+    const Nanos each_ns = round_to_nanos(costs_.gup_call_ns +
+                                         static_cast<double>(spec_.batch_pages) * walk_cost_at(last_pinned));
     owed_ns_ += batches * each_ns;
     pinned_ = rest.end;
     if (!locks) return;
@@ -132,8 +138,8 @@ class ChunkPin {
 
   [[nodiscard]] bool may_go_lockless(Range batch) const {
     using Lockless = PinSpec::Lockless;
-    const bool allowed =
-        spec_.lockless == Lockless::all || (spec_.lockless == Lockless::caller && !task_.attributes().kernel_thread);
+    const bool allowed = spec_.lockless == Lockless::all ||
+                         (spec_.lockless == Lockless::caller && !task_.attributes().kernel_thread);
     return allowed && region_.present(batch.start) && region_.present(batch.end - 1);
   }
 
@@ -148,8 +154,8 @@ class ChunkPin {
     return region_.pages() == PageKind::thp ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
   }
 
-  // Each page that is pinned writes counters that all walkers share. With n of them the cache line was last on
-  // another CPU n - 1 times in n, and requests for it queue.
+  // Each page that is pinned writes counters that all walkers share. With n of them the cache line was last
+  // on another CPU n - 1 times in n, and requests for it queue.
   [[nodiscard]] double slowdown_among(int walkers) const {
     const double others = walkers - 1;
     return 1 + costs_.walk_sharing * others / walkers + costs_.walk_queueing * others;
@@ -194,8 +200,7 @@ class ChunkPin {
   }
 
   void fail_for_want_of_page() {
-    fail(region_.shortage().empty() ? interrupted()
-                                    : Outcome{"enomem", region_.shortage()});
+    fail(region_.shortage().empty() ? interrupted() : Outcome{"enomem", region_.shortage()});
   }
 
   void fail(Outcome outcome) {
@@ -225,18 +230,21 @@ class ChunkPin {
 
 void PinSpec::declare(Keys& keys) {
   constexpr double most_pages = max_region_bytes / page_bytes;
-  keys.count("locked_vm_cache", locked_vm_cache_pages, "Pages that a thread charges to locked_vm ahead, at a time.")
+  keys.count("locked_vm_cache", locked_vm_cache_pages,
+             "Pages that a thread charges to locked_vm ahead, at a time.")
       .range(0, most_pages);
   keys.count("batch_pages", batch_pages, "Pages pinned under one hold of mmap_lock.").range(1, most_pages);
-  keys.choice("accounting", accounting, {"per_run", "upfront", "atomic"},
-              "When locked_vm is charged: for each run under mmap_lock, once for a whole call, or for each run "
-              "with no lock.");
+  keys.choice(
+      "accounting", accounting, {"per_run", "upfront", "atomic"},
+      "When locked_vm is charged: for each run under mmap_lock, once for a whole call, or for each run "
+      "with no lock.");
   keys.size("memlock_limit", memlock_limit_bytes, "RLIMIT_MEMLOCK.");
   keys.flag("folios", folios, "A huge page is pinned in one step, not 4 KiB at a time.");
   keys.choice("lockless", lockless, {"off", "caller", "all"},
               "Who pins pages that are present without mmap_lock, as pin_user_pages_fast does.");
-  keys.size("uncharged", uncharged_bytes,
-            "This much at the start of the guest needs no charge, as device memory and pages charged already.");
+  keys.size(
+      "uncharged", uncharged_bytes,
+      "This much at the start of the guest needs no charge, as device memory and pages charged already.");
   keys.size("fail_at", fail_at_bytes, "Pinning the page at this offset in the guest fails.");
 }
 

@@ -57,7 +57,8 @@ struct PinnedRegion {
 
   // The part of a range that goes into locked_vm.
   [[nodiscard]] Bytes chargeable(Range range, const PinSpec& spec) const {
-    return range.end - std::clamp(spec.uncharged_bytes / page_bytes * page_bytes - offset, range.start, range.end);
+    return range.end -
+           std::clamp(spec.uncharged_bytes / page_bytes * page_bytes - offset, range.start, range.end);
   }
 };
 

@@ -1,5 +1,5 @@
-// Starting a guest with a passed-through device: QEMU's own start-up, preallocation if it is asked for, and the
-// map calls that pin every page.
+// Starting a guest with a passed-through device: QEMU's own start-up, preallocation if it is asked for, and
+// the map calls that pin every page.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -65,7 +65,8 @@ struct Guest {
 class VmStart : public Job {
  public:
   void declare(Keys& keys) override {
-    keys.size("memory", memory_bytes_, "The guest's memory; required unless it has zones.").range(page_bytes, max_region_bytes);
+    keys.size("memory", memory_bytes_, "The guest's memory; required unless it has zones.")
+        .range(page_bytes, max_region_bytes);
     declare_pages(keys, pages_);
     keys.section("numa", numa_, "Where its pages come from.");
     keys.list("zones", zones_, "Memory backends, in place of `memory` and `numa`.");
@@ -76,27 +77,33 @@ class VmStart : public Job {
     keys.flag("viommu", viommu_, "The guest has an IOMMU, so each device pins and charges all memory again.");
     vfio_.declare(keys);
     keys.duration("signal_at", signal_at_ns_, "QEMU gets a fatal signal this long after the job's start.");
-    keys.section("other_lock", other_lock_, "Another call of the process that counts against RLIMIT_MEMLOCK.");
+    keys.section("other_lock", other_lock_,
+                 "Another call of the process that counts against RLIMIT_MEMLOCK.");
   }
 
   void check(const CheckContext& context) const override {
     check_memory(context.topology);
     context.topology.check_cpus("prealloc_cpus", prealloc_.cpus);
-    if (vfio_.pin.fail_at_bytes >= total_bytes()) throw BadKey("fail_at", "this is past the end of the guest");
+    if (vfio_.pin.fail_at_bytes >= total_bytes())
+      throw BadKey("fail_at", "this is past the end of the guest");
     if (devices_ > 0) vfio_.check(context);
-    context.remarks.note("a guest's start leaves out device resets and BARs, firmware, and reclaim on a full host");
+    context.remarks.note(
+        "a guest's start leaves out device resets and BARs, firmware, and reclaim on a full host");
     if (pages_ == PageKind::small || pages_ == PageKind::gigantic) {
       context.remarks.not_validated("no published table has a guest of 4 KiB or gigantic pages");
     }
     if (fragmentation_.small_page_share > 0 || fragmentation_.compaction_share > 0) {
-      context.remarks.not_validated("no published table has a fragmented host; the cost of compaction is assumed");
+      context.remarks.not_validated(
+          "no published table has a fragmented host; the cost of compaction is assumed");
     }
   }
 
   [[nodiscard]] int thread_count() const override {
     const int zones_at_once = zones_together_ ? std::max(static_cast<int>(zones_.size()), 1) : 1;
-    const std::int64_t most = std::max<std::int64_t>(std::int64_t{prealloc_.threads} * zones_at_once, vfio_.threads);
-    return static_cast<int>(std::min<std::int64_t>(most, max_threads) + 1 + (other_lock_.memory_bytes > 0 ? 1 : 0));
+    const std::int64_t most =
+        std::max<std::int64_t>(std::int64_t{prealloc_.threads} * zones_at_once, vfio_.threads);
+    return static_cast<int>(std::min<std::int64_t>(most, max_threads) + 1 +
+                            (other_lock_.memory_bytes > 0 ? 1 : 0));
   }
 
   [[nodiscard]] std::vector<std::string> lock_names() const override {
@@ -116,8 +123,9 @@ class VmStart : public Job {
     for (VfioContainer& container : guest.containers) container.unmap_all(main);
     for (PinnedRegion& zone : guest.zones) zone.region.release();
     if (outcome.reason == memlock_exceeded().reason) {
-      outcome.reason = fmt::format("{} must be locked, and RLIMIT_MEMLOCK allows {}", readable_size(memlock_needed(guest)),
-                                   readable_size(*vfio_.pin.memlock_limit_bytes));
+      outcome.reason =
+          fmt::format("{} must be locked, and RLIMIT_MEMLOCK allows {}", readable_size(memlock_needed(guest)),
+                      readable_size(*vfio_.pin.memlock_limit_bytes));
     }
     return outcome;
   }
@@ -131,7 +139,8 @@ class VmStart : public Job {
 
   [[nodiscard]] Bytes total_bytes() const {
     Bytes total = 0;
-    for (const ZoneSpec& zone : zone_specs()) total = std::min(total + zone.memory_bytes, 2 * max_region_bytes);
+    for (const ZoneSpec& zone : zone_specs())
+      total = std::min(total + zone.memory_bytes, 2 * max_region_bytes);
     return total;
   }
 
@@ -146,10 +155,13 @@ class VmStart : public Job {
   void check_memory(const Topology& topology) const {
     if (zones_.empty() && !memory_bytes_) throw BadKey("", "the key `memory` is missing");
     if (!zones_.empty() && memory_bytes_ && *memory_bytes_ != total_bytes()) {
-      throw BadKey("memory", fmt::format("the zones add up to {}; leave this key out", readable_size(total_bytes())));
+      throw BadKey("memory",
+                   fmt::format("the zones add up to {}; leave this key out", readable_size(total_bytes())));
     }
-    if (!zones_.empty() && numa_.policy != NumaSpec::Policy::local) throw BadKey("numa", "give each zone its own `numa`");
-    if (total_bytes() > max_region_bytes) throw BadKey("zones", "the limit for a guest is " + readable_size(max_region_bytes));
+    if (!zones_.empty() && numa_.policy != NumaSpec::Policy::local)
+      throw BadKey("numa", "give each zone its own `numa`");
+    if (total_bytes() > max_region_bytes)
+      throw BadKey("zones", "the limit for a guest is " + readable_size(max_region_bytes));
     check_under("numa", [&] { numa_.check(topology); });
     for (std::size_t index = 0; index < zones_.size(); ++index) {
       check_under(fmt::format("zones.{}.numa", index), [&] { zones_[index].numa.check(topology); });
@@ -158,13 +170,16 @@ class VmStart : public Job {
   }
 
   void start_other_lock(Thread& main, Guest& guest) const {
-    main.start("mlock", main.task.attributes(), [this, &guest](Thread& thread) {
-          thread.sleep_for(other_lock_.at_ns);
-          bool fitted = false;
-          thread.run(guest.pinner.change_locked_vm(thread.task, other_lock_.memory_bytes, fitted));
-          guest.other_lock_fitted = fitted;
-          thread.run(guest.pinner.change_locked_vm(thread.task, fitted ? -other_lock_.memory_bytes : 0, fitted));
-        }).task.close_account();
+    main.start("mlock", main.task.attributes(),
+               [this, &guest](Thread& thread) {
+                 thread.sleep_for(other_lock_.at_ns);
+                 bool fitted = false;
+                 thread.run(guest.pinner.change_locked_vm(thread.task, other_lock_.memory_bytes, fitted));
+                 guest.other_lock_fitted = fitted;
+                 thread.run(guest.pinner.change_locked_vm(thread.task, fitted ? -other_lock_.memory_bytes : 0,
+                                                          fitted));
+               })
+        .task.close_account();
   }
 
   Outcome start_qemu(Thread& main, Guest& guest) const {
@@ -174,8 +189,8 @@ class VmStart : public Job {
       const RegionSpec spec{zone.memory_bytes, pages_, zone.numa, fragmentation_};
       total += guest.zones.emplace_back(main.process, spec, total).region.size();
     }
-    const FineNanos per_gib_ns =
-        system.costs.qemu_per_gib_ns + (pages_ == PageKind::hugetlb ? system.costs.hugetlb_reserve_per_gib_ns : 0);
+    const FineNanos per_gib_ns = system.costs.qemu_per_gib_ns +
+                                 (pages_ == PageKind::hugetlb ? system.costs.hugetlb_reserve_per_gib_ns : 0);
     guest.qemu.start(main.task.now());
     const FineNanos work_ns = system.costs.qemu_start_ns + per_gib_ns * static_cast<double>(total) / GiB;
     main.compute(signal_at_ns_ ? std::min<FineNanos>(work_ns, *signal_at_ns_) : work_ns);
@@ -184,7 +199,8 @@ class VmStart : public Job {
     // hugetlb pages are reserved by mmap(), so a shortage shows before any is touched.
     const Bytes free = system.memory.free_bytes();
     if ((pages_ == PageKind::hugetlb || pages_ == PageKind::gigantic) && total > free) {
-      return {"enomem", fmt::format("{} of hugetlb pages needed; {} are free", readable_size(total), readable_size(free))};
+      return {"enomem", fmt::format("{} of hugetlb pages needed; {} are free", readable_size(total),
+                                    readable_size(free))};
     }
     return unless_signalled(main);
   }
@@ -195,7 +211,8 @@ class VmStart : public Job {
 
   Outcome preallocate_zones(Thread& main, Guest& guest) const {
     std::vector<Backend> backends;
-    for (const ZoneSpec& zone : zone_specs()) backends.push_back({&guest.zones[backends.size()].region, zone.prealloc_cpus});
+    for (const ZoneSpec& zone : zone_specs())
+      backends.push_back({&guest.zones[backends.size()].region, zone.prealloc_cpus});
     const std::size_t at_once = zones_together_ ? backends.size() : 1;
     guest.prealloc.start(main.task.now());
     for (std::size_t first = 0; first < backends.size(); first += at_once) {
@@ -228,7 +245,8 @@ class VmStart : public Job {
 
   static Outcome map(Thread& main, Guest& guest, PinnedRegion& zone, Range range) {
     Staffing unreported;
-    if (range.size() <= guest.largest_call_bytes) return guest.containers.back().map(main, zone, range, unreported);
+    if (range.size() <= guest.largest_call_bytes)
+      return guest.containers.back().map(main, zone, range, unreported);
     guest.largest_call_bytes = range.size();
     guest.largest_call = {};
     guest.largest_call.start(main.task.now());
@@ -270,14 +288,17 @@ void VmStart::report(const Figures& figures, Nanos now) const {
   };
 
   figures.add("qemu_s", longest_s(&Guest::qemu), "QEMU's own start-up.");
-  figures.add("prealloc_s", longest_s(&Guest::prealloc), "Preallocation.", prealloc_.threads > 0 ? Rank::headline : Rank::detail);
+  figures.add("prealloc_s", longest_s(&Guest::prealloc), "Preallocation.",
+              prealloc_.threads > 0 ? Rank::headline : Rank::detail);
   figures.add("pin_s", longest_s(&Guest::largest_call), "The largest map call.", Rank::headline);
   figures.add("pin_all_s", longest_s(&Guest::all_calls), "All map calls.");
-  const auto slowest = std::ranges::max_element(guests_, {}, [now](const Guest& guest) { return guest.largest_call.elapsed(now); });
+  const auto slowest = std::ranges::max_element(
+      guests_, {}, [now](const Guest& guest) { return guest.largest_call.elapsed(now); });
   (slowest == guests_.end() ? Staffing() : slowest->staffing).report(figures);
   figures.add("prealloc_threads_used", largest([](const Guest& guest) { return guest.prealloc_threads; }),
               "The most preallocation threads at a time.");
-  figures.add("locked_bytes", sum([](const Guest& guest) { return guest.pinner.process.locked_vm; }), "locked_vm at the end.");
+  figures.add("locked_bytes", sum([](const Guest& guest) { return guest.pinner.process.locked_vm; }),
+              "locked_vm at the end.");
   figures.add("locked_peak_bytes", largest([](const Guest& guest) { return guest.pinner.locked_peak_bytes; }),
               "A guest's locked_vm at its highest, with what was charged ahead.");
   figures.add("memlock_needed_bytes", largest([this](const Guest& guest) { return memlock_needed(guest); }),
@@ -285,10 +306,12 @@ void VmStart::report(const Figures& figures, Nanos now) const {
   const bool tried = sum([](const Guest& guest) { return guest.other_lock_fitted.has_value(); }) > 0;
   const bool refused = sum([](const Guest& guest) { return guest.other_lock_fitted == false; }) > 0;
   figures.add("other_lock_status", tried ? FigureValue(refused ? "enomem" : "ok") : FigureValue(),
-              "How the other locking call ended.", other_lock_.memory_bytes > 0 ? Rank::headline : Rank::detail);
+              "How the other locking call ended.",
+              other_lock_.memory_bytes > 0 ? Rank::headline : Rank::detail);
 
   const Figures iommu = figures.under("iommu");
-  iommu.add("map_calls", sum([](const Guest& guest) { return guest.pinner.iommu_map_calls; }), "Calls of iommu_map: one for each run.");
+  iommu.add("map_calls", sum([](const Guest& guest) { return guest.pinner.iommu_map_calls; }),
+            "Calls of iommu_map: one for each run.");
   const std::array names{"pages_4k", "pages_2m", "pages_1g"};
   for (std::size_t size = 0; size < names.size(); ++size) {
     iommu.add(names[size], sum([size](const Guest& guest) { return guest.pinner.iommu_pages[size]; }),
@@ -299,7 +322,8 @@ void VmStart::report(const Figures& figures, Nanos now) const {
 }  // namespace
 
 JobType vm_start_job() {
-  return {"vm_start", "Starts a guest with a passed-through device: QEMU, preallocation and VFIO pinning.", make_job<VmStart>};
+  return {"vm_start", "Starts a guest with a passed-through device: QEMU, preallocation and VFIO pinning.",
+          make_job<VmStart>};
 }
 
 }  // namespace pinsim

@@ -81,8 +81,8 @@ void Ledger::open(Account& account, const std::string& thread, Nanos now) {
   if (timeline_ == nullptr || now > timeline_->to) return;
   // A thread that comes back under the same name, as helpers do for each call, carries on in its lane.
   std::vector<Timeline::Lane>& lanes = timeline_->lanes;
-  const auto lane =
-      std::ranges::find_if(lanes, [&](const auto& each) { return each.thread == thread && each.job == job_; });
+  const auto lane = std::ranges::find_if(
+      lanes, [&](const auto& each) { return each.thread == thread && each.job == job_; });
   account.lane = static_cast<int>(lane - lanes.begin());
   if (lane == lanes.end()) lanes.push_back({job_, thread, {}});
 }
@@ -108,7 +108,8 @@ void Ledger::report_limit(const Figures& figures) const {
                             {spent(Activity::waiting_for_cpu), "waiting for a CPU"},
                             {spent(Activity::throttled), "CPU quota"},
                             {spent(Activity::idle), "uneven work"}};
-  for (const LockClass& lock : locks_) losses.emplace_back(spent(lock.spinning) + spent(lock.sleeping), lock.name);
+  for (const LockClass& lock : locks_)
+    losses.emplace_back(spent(lock.spinning) + spent(lock.sleeping), lock.name);
   const std::vector<Cause> work{{spent(Activity::computing), "computing"},
                                 {memory * unloaded_share, "each thread's memory speed"},
                                 {spent(Activity::io), "I/O"}};
@@ -118,10 +119,11 @@ void Ledger::report_limit(const Figures& figures) const {
   Cause cause = std::ranges::max(losses, {}, &Cause::first);
   if (cause.first < notable_loss * active) cause = std::max(cause, std::ranges::max(work, {}, &Cause::first));
   const bool ran = cause.first > 0;
-  figures.add("limited_by", ran ? FigureValue(cause.second) : FigureValue(),
-              "The largest kind of waiting, if it takes 15 % of the threads' waking time; else the largest kind "
-              "of work.",
-              Rank::headline);
+  figures.add(
+      "limited_by", ran ? FigureValue(cause.second) : FigureValue(),
+      "The largest kind of waiting, if it takes 15 % of the threads' waking time; else the largest kind "
+      "of work.",
+      Rank::headline);
   figures.add("limited_by_share", ran ? FigureValue(cause.first / active) : FigureValue(),
               "The share of that time that it takes.");
 }

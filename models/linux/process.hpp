@@ -21,7 +21,9 @@ struct Process : ThreadGroup {
   int faulting_threads = 0;  // those that a TLB flush interrupts
   Nanos signal_at = never;   // a fatal signal is pending from then on
 
-  [[nodiscard]] bool signal_pending(const Task& task) const { return task.now() >= signal_at && task.sees_signals; }
+  [[nodiscard]] bool signal_pending(const Task& task) const {
+    return task.now() >= signal_at && task.sees_signals;
+  }
 };
 
 }  // namespace pinsim

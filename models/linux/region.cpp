@@ -22,9 +22,10 @@ std::optional<IndexSet> effective_mems(const Cgroup* cgroup) {
 }  // namespace
 
 Key& declare_pages(Keys& keys, PageKind& pages) {
-  return keys.choice("pages", pages, {"4k", "thp", "hugetlb", "gigantic"},
-                     "What backs the memory: small pages, transparent huge pages, or hugetlb pages of 2 MiB or of "
-                     "the machine's gigantic size.");
+  return keys.choice(
+      "pages", pages, {"4k", "thp", "hugetlb", "gigantic"},
+      "What backs the memory: small pages, transparent huge pages, or hugetlb pages of 2 MiB or of "
+      "the machine's gigantic size.");
 }
 
 Bytes page_size(PageKind pages, const MachineSpec& machine) {
@@ -33,7 +34,8 @@ Bytes page_size(PageKind pages, const MachineSpec& machine) {
 }
 
 void FragmentationSpec::declare(Keys& keys) {
-  keys.number("small_page_share", small_page_share, "The share of THP faults that get small pages.").range(0, 1);
+  keys.number("small_page_share", small_page_share, "The share of THP faults that get small pages.")
+      .range(0, 1);
   keys.number("compaction_share", compaction_share, "The share of THP faults that first wait for compaction.")
       .range(0, 1);
 }
@@ -46,7 +48,8 @@ Region::Region(Process& process, const RegionSpec& spec)
       bytes_on_node_(process.system.topology.nodes.size()) {}
 
 Bytes Region::run_end(Bytes address) const {
-  if (spec_.pages == PageKind::gigantic) return round_up(address + 1, process_.system.machine.gigantic_page_bytes);
+  if (spec_.pages == PageKind::gigantic)
+    return round_up(address + 1, process_.system.machine.gigantic_page_bytes);
   if (huge_at(address)) return slab_end(address);
   // Each slab has a whole number of equal runs, and their mean length is the machine's.
   const double runs_per_slab = pages_in_slab / process_.system.costs.small_page_run;
@@ -63,7 +66,9 @@ Region::Source& Region::source_for(const Task& task) {
   if (known != sources_.end()) return *known;
 
   const bool policy_applies = rules.has_process_policy || spec_.numa.set_by == NumaSpec::SetBy::mbind;
-  Source source{rules, {process_.system.topology, policy_applies ? spec_.numa : NumaSpec(), effective_mems(rules.cpuset)}};
+  Source source{
+      rules,
+      {process_.system.topology, policy_applies ? spec_.numa : NumaSpec(), effective_mems(rules.cpuset)}};
   const bool counts = spec_.pages == PageKind::small || spec_.pages == PageKind::thp;
   for (const Cgroup* cgroup = rules.memcg; counts && cgroup != nullptr; cgroup = cgroup->parent()) {
     if (cgroup->spec().memory_limit_bytes) source.limited_by.push_back(cgroup);
@@ -77,14 +82,16 @@ std::optional<int> Region::allocate(const Task& task, std::int64_t page_number, 
   for (const Cgroup* cgroup : source.limited_by) {
     const Bytes limit = *cgroup->spec().memory_limit_bytes;
     if (system.memory_charged[cgroup] + bytes <= limit) continue;
-    shortage_ = fmt::format("{} of memory needed; cgroup {} reached its memory_limit of {}", readable_size(size_),
-                            cgroup->spec().name, readable_size(limit));
+    shortage_ = fmt::format("{} of memory needed; cgroup {} reached its memory_limit of {}",
+                            readable_size(size_), cgroup->spec().name, readable_size(limit));
     return std::nullopt;
   }
-  const std::optional<int> node = system.memory.allocate(source.zonelists.order(task.node(), page_number), bytes);
+  const std::optional<int> node =
+      system.memory.allocate(source.zonelists.order(task.node(), page_number), bytes);
   if (!node) {
-    shortage_ = fmt::format("{} of memory needed; the nodes that it may use were full after {}", readable_size(size_),
-                            readable_size(std::reduce(bytes_on_node_.begin(), bytes_on_node_.end())));
+    shortage_ =
+        fmt::format("{} of memory needed; the nodes that it may use were full after {}", readable_size(size_),
+                    readable_size(std::reduce(bytes_on_node_.begin(), bytes_on_node_.end())));
     return std::nullopt;
   }
   for (const Cgroup* cgroup : source.limited_by) system.memory_charged[cgroup] += bytes;
@@ -130,7 +137,8 @@ Region::Fault Region::fault(const Task& task, Range range, Access access) {
     if (huge) return {slab_bytes, *node, fault.cpu_ns + costs.fault_ns};
   }
   if (range.end == number * slab_bytes + whole) slab.backing = Backing::small;
-  // Each copy flushes a TLB entry, so a thread serves an interrupt from every other for each fault of its own.
+  // Each copy flushes a TLB entry, so a thread serves an interrupt from every other for each fault of its
+  // own.
   const FineNanos interrupts = splits ? (process_.faulting_threads - 1) * costs.tlb_interrupt_ns : 0;
   fault.clear_bytes = range.size();
   fault.cpu_ns += static_cast<double>(div_round_up(range.size(), page_bytes)) * (costs.fault_ns + interrupts);
@@ -142,7 +150,8 @@ Stretch Region::fault_gigantic(Task& task, Bytes address) {
   System& system = process_.system;
   const Bytes bytes = system.machine.gigantic_page_bytes;
   const std::int64_t number = address / bytes;
-  Mutex& mutex = fault_mutexes_.try_emplace(number, system, process_.ledger.lock_class(fault_mutex_name)).first->second;
+  Mutex& mutex =
+      fault_mutexes_.try_emplace(number, system, process_.ledger.lock_class(fault_mutex_name)).first->second;
   co_await mutex.lock(task);
   const std::optional<int> node = present(address) ? std::nullopt : allocate(task, number, bytes);
   if (node) {
@@ -154,7 +163,9 @@ Stretch Region::fault_gigantic(Task& task, Bytes address) {
   co_await mutex.unlock(task);
 }
 
-bool Region::should_stop(const Task& task) const { return !shortage_.empty() || process_.signal_pending(task); }
+bool Region::should_stop(const Task& task) const {
+  return !shortage_.empty() || process_.signal_pending(task);
+}
 
 Stretch Region::populate(Task& task, Range range) {
   for (Bytes at = range.start; at < range.end && !should_stop(task); at = slab_end(at)) {

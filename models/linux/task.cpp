@@ -117,12 +117,9 @@ void Task::on_state_change(RunState before) {
       book(activity_);
       return carry_on();
     }
-    case RunState::queued:
-      return book(Activity::waiting_for_cpu);
-    case RunState::throttled:
-      return book(Activity::throttled);
-    case RunState::blocked:
-      return book(activity_);
+    case RunState::queued: return book(Activity::waiting_for_cpu);
+    case RunState::throttled: return book(Activity::throttled);
+    case RunState::blocked: return book(activity_);
   }
 }
 

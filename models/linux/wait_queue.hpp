@@ -1,5 +1,5 @@
-// Threads that wait for something to happen, asleep or spinning. The caller tests its own condition, in a loop
-// if another thread may get there first.
+// Threads that wait for something to happen, asleep or spinning. The caller tests its own condition, in a
+// loop if another thread may get there first.
 #pragma once
 
 #include <deque>

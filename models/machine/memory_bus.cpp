@@ -26,7 +26,8 @@ MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const Bandwid
   for (const Topology::Node& node : topology.nodes) {
     for (const int distance : node.distances) {
       const double slowdown = 1 + spec.remote_penalty * (distance - local_distance) / local_distance;
-      unloaded_ns_per_byte_.push_back(second / std::min(spec.thread / slowdown, spec.core.value_or(spec.thread)));
+      unloaded_ns_per_byte_.push_back(second /
+                                      std::min(spec.thread / slowdown, spec.core.value_or(spec.thread)));
     }
   }
   limits_.assign(node_count_, spec.node / second);
@@ -93,7 +94,8 @@ void MemoryBus::join_route(Flow& flow, int siblings) {
   if (route.flows.empty() || route.flows.back()->done_at_bytes_ <= flow.done_at_bytes_) {
     route.flows.push_back(&flow);
   } else {
-    route.flows.insert(std::ranges::upper_bound(route.flows, flow.done_at_bytes_, {}, &Flow::done_at_bytes_), &flow);
+    route.flows.insert(std::ranges::upper_bound(route.flows, flow.done_at_bytes_, {}, &Flow::done_at_bytes_),
+                       &flow);
   }
 }
 

@@ -8,9 +8,10 @@ void NumaSpec::declare(Keys& keys) {
   keys.choice("policy", policy, {"local", "bind", "preferred", "interleave"},
               "Where pages come from. All but bind spill to the nearest node with room.");
   keys.index_set("nodes", nodes, "The policy's nodes; for interleave, by default all.");
-  keys.choice("set_by", set_by, {"mbind", "set_mempolicy"},
-              "Whether the policy is on the memory (QEMU's host-nodes), or on the process's threads (numactl), "
-              "which kernel helpers do not inherit.");
+  keys.choice(
+      "set_by", set_by, {"mbind", "set_mempolicy"},
+      "Whether the policy is on the memory (QEMU's host-nodes), or on the process's threads (numactl), "
+      "which kernel helpers do not inherit.");
 }
 
 void NumaSpec::check(const Topology& topology) const {
@@ -34,7 +35,8 @@ Zonelists::Zonelists(const Topology& topology, const NumaSpec& numa, const std::
     if (topology.nodes[node].memory_bytes == 0 || !is_in(mems)) continue;
     const bool named = is_in(numa.nodes);
     if (named || numa.policy != Policy::bind) allowed.push_back(node);
-    if (named && (numa.policy == Policy::interleave || (numa.policy == Policy::preferred && first_choices_.empty()))) {
+    if (named &&
+        (numa.policy == Policy::interleave || (numa.policy == Policy::preferred && first_choices_.empty()))) {
       first_choices_.push_back(node);
     }
   }

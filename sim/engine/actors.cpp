@@ -43,7 +43,8 @@ struct Actors::State {
 
 class Actors::LinuxModel : public simgrid::kernel::resource::Model {
  public:
-  LinuxModel(State& state, std::function<void()> on_end) : Model("linux"), state_(state), on_end_(std::move(on_end)) {}
+  LinuxModel(State& state, std::function<void()> on_end)
+      : Model("linux"), state_(state), on_end_(std::move(on_end)) {}
 
   // So SimGrid asks its disks and links first, and tells this model how far it may look ahead.
   bool next_occurring_event_is_idempotent() override { return false; }
@@ -54,7 +55,8 @@ class Actors::LinuxModel : public simgrid::kernel::resource::Model {
     const double clock_s = s4u::Engine::get_clock();
     const bool others = others_in_s >= 0;
     const Nanos horizon =
-        others ? std::max<Nanos>(events.now(), std::llround(std::min<double>((clock_s + others_in_s) * second, longest_run_ns)))
+        others ? std::max<Nanos>(events.now(), std::llround(std::min<double>((clock_s + others_in_s) * second,
+                                                                             longest_run_ns)))
                : longest_run_ns;
     events.set_horizon(horizon);
     state_.guarded([&] {
@@ -93,7 +95,8 @@ Actors::Actors(EventQueue& events) : state_(std::make_unique<State>(events)) {
   std::string name = "pinsim";
   std::string quiet = "--log=root.thres:error";
   std::string exact_links = "--cfg=network/model:CM02";
-  std::array arguments{name.data(), quiet.data(), contexts.data(), exact_links.data(), static_cast<char*>(nullptr)};
+  std::array arguments{name.data(), quiet.data(), contexts.data(), exact_links.data(),
+                       static_cast<char*>(nullptr)};
   int count = static_cast<int>(arguments.size()) - 1;
 
   const auto on_interrupt = std::signal(SIGINT, SIG_DFL);

@@ -8,7 +8,8 @@ namespace {
 Stretch get_a_cpu() { co_return; }
 
 std::string describe(const Claim& claim) {
-  return fmt::format("{} for {}", claim.lock->stats().name, claim.mode == LockMode::read ? "reading" : "writing");
+  return fmt::format("{} for {}", claim.lock->stats().name,
+                     claim.mode == LockMode::read ? "reading" : "writing");
 }
 
 std::string who_waits_for_what(const std::vector<std::unique_ptr<Thread>>& threads) {
@@ -22,7 +23,8 @@ std::string who_waits_for_what(const std::vector<std::unique_ptr<Thread>>& threa
   for (const Task* task : std::span(tasks).first(std::min(tasks.size(), most_named))) {
     std::string line = task->name;
     for (const Claim& claim : task->held) line += " holds " + describe(claim) + " and";
-    lines.push_back(line + " waits for " + (task->wanted.lock != nullptr ? describe(task->wanted) : "the other threads"));
+    lines.push_back(line + " waits for " +
+                    (task->wanted.lock != nullptr ? describe(task->wanted) : "the other threads"));
   }
   if (tasks.size() > most_named) lines.push_back(fmt::format("{} more wait", tasks.size() - most_named));
   return fmt::format("{}", fmt::join(lines, "; "));
@@ -84,10 +86,12 @@ void JobRun::prepare(Actors& actors, std::function<void()> on_end) {
   }
 }
 
-JobRun::ActorThread& JobRun::add_thread(Instance& instance, const std::string& name, SchedAttributes attributes,
-                                        Thread::Body body) {
-  std::string full_name = spec_.instances > 1 ? fmt::format("{} of {}", name, instance.process.instance) : name;
-  auto thread = std::make_unique<ActorThread>(*this, instance, std::move(full_name), std::move(attributes), std::move(body));
+JobRun::ActorThread& JobRun::add_thread(Instance& instance, const std::string& name,
+                                        SchedAttributes attributes, Thread::Body body) {
+  std::string full_name =
+      spec_.instances > 1 ? fmt::format("{} of {}", name, instance.process.instance) : name;
+  auto thread = std::make_unique<ActorThread>(*this, instance, std::move(full_name), std::move(attributes),
+                                              std::move(body));
   ActorThread& made = *thread;
   instance.threads.push_back(std::move(thread));
   return made;
@@ -134,11 +138,14 @@ void JobRun::report(const Figures& figures) const {
     for (const auto& thread : instance.threads) cpu_time += system_.scheduler.cpu_time(thread->task);
   }
   figures.add("status", outcome_.status,
-              "ok; running, if the run ended first; skipped, if the job before it failed; or a failure.", Rank::headline);
+              "ok; running, if the run ended first; skipped, if the job before it failed; or a failure.",
+              Rank::headline);
   figures.add("reason", outcome_.reason.empty() ? FigureValue() : outcome_.reason, "Why it is not ok.");
-  figures.add("time_s", to_seconds(end - started_at_.value_or(end)), "From its own start to its end.", Rank::headline);
+  figures.add("time_s", to_seconds(end - started_at_.value_or(end)), "From its own start to its end.",
+              Rank::headline);
   figures.add("end_s", to_seconds(end), "Its end, from time 0.");
-  figures.add("cpu_s", to_seconds(cpu_time), "The CPU time of all its threads, helpers included.", Rank::headline);
+  figures.add("cpu_s", to_seconds(cpu_time), "The CPU time of all its threads, helpers included.",
+              Rank::headline);
   spec_.job->report(figures, end);
   ledger_.report(figures);
 }

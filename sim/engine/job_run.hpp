@@ -23,7 +23,8 @@ class JobRun {
   void begin();  // after the job's own delay
   void skip(const std::string& reason);
 
-  // The run is over. A job that has not ended gets this outcome, unless it is an endless one that has started.
+  // The run is over. A job that has not ended gets this outcome, unless it is an endless one that has
+  // started.
   void cut_off(const Outcome& unfinished);
 
   [[nodiscard]] const JobSpec& spec() const { return spec_; }
@@ -35,13 +36,15 @@ class JobRun {
  private:
   class ActorThread;
   struct Instance {
-    Instance(System& system, Ledger& ledger, const std::string& job, int number) : process(system, ledger, job, number) {}
+    Instance(System& system, Ledger& ledger, const std::string& job, int number)
+        : process(system, ledger, job, number) {}
 
     Process process;
     std::vector<std::unique_ptr<Thread>> threads;
   };
 
-  ActorThread& add_thread(Instance& instance, const std::string& name, SchedAttributes attributes, Thread::Body body);
+  ActorThread& add_thread(Instance& instance, const std::string& name, SchedAttributes attributes,
+                          Thread::Body body);
   void start_instances();
   void end_instance(Instance& instance, Outcome outcome);
   void end();

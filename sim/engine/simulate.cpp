@@ -46,7 +46,8 @@ class Simulation {
     for (const JobRun& job : jobs_) {
       if (job.spec().instances > 0) job.report(all.under("jobs").under(job.spec().name));
     }
-    for (const std::string& name : placement_.cgroup_names()) system_.cgroups[name]->report(all.under("cgroups").under(name));
+    for (const std::string& name : placement_.cgroup_names())
+      system_.cgroups[name]->report(all.under("cgroups").under(name));
     for (int node = 0; node < std::ssize(topology.nodes); ++node) {
       const Figures figures = all.under("nodes").under(std::to_string(topology.nodes[node].id));
       figures.add("used_bytes", topology.nodes[node].memory_bytes - system_.memory.free_bytes(node),
@@ -61,7 +62,8 @@ class Simulation {
  private:
   void on_job_end(const JobRun& ended) {
     const std::string& name = ended.spec().name;
-    if (ended.outcome().status == "deadlock") return stop({"running", "the run ended with the deadlock of " + name});
+    if (ended.outcome().status == "deadlock")
+      return stop({"running", "the run ended with the deadlock of " + name});
     for (JobRun& job : jobs_) {
       if (job.spec().after != name) continue;
       if (ended.outcome().ok()) {
@@ -73,7 +75,8 @@ class Simulation {
     const auto keeps_it_going = [this](const JobRun& job) {
       return !job.ended() && (scenario_.duration_ns || !job.spec().job->endless());
     };
-    if (std::ranges::none_of(jobs_, keeps_it_going)) stop({"skipped", "the other jobs ended before its start"});
+    if (std::ranges::none_of(jobs_, keeps_it_going))
+      stop({"skipped", "the other jobs ended before its start"});
   }
 
   void on_time_up() { stop({"running", "the scenario's duration ran out"}); }
@@ -96,6 +99,8 @@ class Simulation {
 
 Result simulate(Scenario& scenario, Timeline* timeline) { return Simulation(scenario, timeline).run(); }
 
-std::vector<Figure> describe_figures(const Scenario& scenario) { return Simulation(scenario, nullptr).figures(); }
+std::vector<Figure> describe_figures(const Scenario& scenario) {
+  return Simulation(scenario, nullptr).figures();
+}
 
 }  // namespace pinsim
