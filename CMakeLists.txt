@@ -49,6 +49,8 @@ add_library(pinsim_sim STATIC ${sim_sources})
 target_link_libraries(pinsim_sim PUBLIC pinsim_models nlohmann_json::nlohmann_json yaml-cpp
                                  PRIVATE PkgConfig::SimGrid Eigen3::Eigen PkgConfig::hwloc pugixml::pugixml)
 target_precompile_headers(pinsim_sim PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <fstream>)
+file(GLOB engine_sources CONFIGURE_DEPENDS sim/engine/*.cpp)  # these drive that inner loop
+set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS sim/cli/*.cpp)
 add_executable(pinsim ${cli_sources})
