@@ -58,6 +58,13 @@ target_link_libraries(pinsim PRIVATE pinsim_sim CLI11::CLI11)
 target_precompile_headers(pinsim REUSE_FROM pinsim_sim)
 set_source_files_properties(sim/cli/main.cpp PROPERTIES COMPILE_DEFINITIONS PINSIM_VERSION="${PROJECT_VERSION}")
 
+# The build tree reaches configs/ as an installed program does, so no path of the checkout is compiled in.
+file(REAL_PATH ${PROJECT_BINARY_DIR} build_folder)
+file(REAL_PATH ${PROJECT_SOURCE_DIR} source_folder)
+file(MAKE_DIRECTORY ${build_folder}/share/pinsim)
+file(RELATIVE_PATH to_configs ${build_folder}/share/pinsim ${source_folder}/configs)
+file(CREATE_LINK ${to_configs} ${build_folder}/share/pinsim/configs SYMBOLIC)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -11,6 +11,15 @@
 
 namespace pinsim {
 
+inline constexpr std::size_t max_named_entries = 2'000;  // jobs, or cgroups
+
+constexpr bool is_collection(Kind kind) {
+  return kind == Kind::section || kind == Kind::list || kind == Kind::map;
+}
+
+// A section whose first key is a required choice, as a job's `type` is, has further keys once that is set.
+bool selects_keys(const Key& first);
+
 // Keys that the node leaves out keep their values. `path` is where the node sits, for errors. Take the parts
 // that no key declares out of the node first.
 void read_key(const Node& node, const Key& key, const std::string& path);

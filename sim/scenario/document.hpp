@@ -1,6 +1,7 @@
 // From what a user names to a checked Scenario: load the document, override some keys, resolve it.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,9 @@
 #include "sim/scenario/tree.hpp"
 
 namespace pinsim {
+
+// The keys of a scenario's file that are no part of any one run.
+inline constexpr std::array<std::string_view, 5> document_keys{"description", "sweep", "baseline", "columns", "find"};
 
 // A file, `-`, or the name of a shipped example. A result in JSON gives the scenario that it holds.
 Node load_scenario(const std::string& name);
@@ -30,8 +34,8 @@ std::vector<Override> read_overrides(const Node& map, const std::string& path);
 // Shorter paths go first, so `kernel.hz` outlives `kernel`. Of two with one path, the later wins.
 Node with_overrides(Node document, std::vector<Override> overrides);
 
-// The document with its machine and kernel spelled out from their presets and files, and without the blocks
-// that are about many runs (`sweep`, `baseline`, `find`).
+// The document with its machine and kernel spelled out from their presets and files, and without
+// `document_keys` or the keys that only hold anchors (x-NAME and .NAME).
 Node expand(Node document);
 
 // Expands, reads and checks. Throws InputError with the file, line, key and cause.

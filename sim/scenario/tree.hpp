@@ -58,7 +58,6 @@ struct Node {
   [[noreturn]] void fail_at(std::string_view path, std::string_view cause) const;
 };
 
-std::vector<std::string> split_path(std::string_view path);
 std::string join_path(std::string_view path, std::string_view key);
 
 // A node on one line, for messages and labels: 16GiB, [1, 2], {nice: 0}.

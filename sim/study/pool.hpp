@@ -15,6 +15,11 @@ struct PoolOptions {
   std::optional<double> time_limit_s;  // of wall-clock time, for each child
 };
 
+// Thrown for SIGINT or SIGTERM while children run, once they are gone. main() then dies of the signal.
+struct Interrupted {
+  int signal;
+};
+
 // Runs in the child, which sees the parent's memory as it was. It usually ends in simulate().
 using Work = std::function<Result(std::size_t index)>;
 

@@ -24,8 +24,10 @@ struct Trial : Result {
 
 std::optional<double> as_number(const FigureValue& value);
 Json to_json(const FigureValue& value);
+FigureValue to_figure_value(const Json& json);
 
-// One line of JSON, for a pipe or an unfinished sweep. Decoding throws Json::exception on a broken one.
+// One line, for a pipe or an unfinished sweep: the figures' names in JSON, a tab, and the rest in JSON.
+// Decoding throws Json::exception on a broken one.
 std::string encode(const Trial& trial);
 Trial decode_trial(std::string_view line);
 

@@ -1,0 +1,55 @@
+#include "sim/cli/arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "sim/io/input_error.hpp"
+#include "sim/io/text.hpp"
+#include "sim/scenario/values.hpp"
+
+namespace pinsim {
+
+void OutputArguments::declare(Options& options) {
+  options.add("--format", "FORMAT", format_name, "table, csv or json; by default what -o's extension implies")
+      .one_of({"table", "csv", "json"});
+  options.add("-o,--output", "FILE", path, "Write to this file, which is replaced only by a whole one");
+}
+
+Format OutputArguments::format(Format fallback) const {
+  const std::string name =
+      format_name.empty() ? lower_case(std::filesystem::path(path).extension().string()) : "." + format_name;
+  if (name == ".csv") return Format::csv;
+  if (name == ".json" || name == ".jsonl" || name == ".ndjson") return Format::json;
+  return name == ".table" ? Format::table : fallback;
+}
+
+void declare_set(Options& options, std::vector<std::string>& assignments) {
+  options.add("--set", "KEY=VALUE", assignments, "Give a dotted key a YAML value; may repeat");
+}
+
+void declare_workers(Options& options, int& workers) {
+  options.add("-j,--jobs", "N", workers, "Simulations at a time; by default one for each CPU").range(1, 4096);
+}
+
+double parse_duration_option(std::string_view option, std::string_view text) {
+  try {
+    return std::get<double>(parse_value({.kind = Kind::duration, .most = 365 * day}, text));
+  } catch (const BadValue& bad) {
+    throw InputError(fmt::format("{}: {}", option, bad.what()));
+  }
+}
+
+void tell(std::string_view kind, std::string_view text) {
+  std::vector<std::string> lines = split(text, '\n');
+  for (std::string& line : lines) line = one_line(line);
+  std::fputs(fmt::format("pinsim: {}: {}\n", kind, fmt::join(lines, "\n")).c_str(), stderr);
+}
+
+void tell(const Remarks& remarks) {
+  for (const std::string& text : remarks.warnings) tell("warning", text);
+  for (const std::string& text : remarks.notes) tell("note", text);
+  for (const std::string& text : remarks.unvalidated) tell("not validated", text);
+}
+
+}  // namespace pinsim

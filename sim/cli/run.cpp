@@ -1,0 +1,59 @@
+// pinsim run: one simulation, or one for each of several seeds.
+#include <algorithm>
+#include <stdexcept>
+
+#include "sim/cli/scenario_arguments.hpp"
+#include "sim/io/files.hpp"
+#include "sim/report/records.hpp"
+#include "sim/report/run_view.hpp"
+#include "sim/study/summary.hpp"
+
+namespace pinsim {
+namespace {
+
+class RunCommand : public Command {
+ public:
+  void declare(Options& options) override { arguments_.declare(options); }
+
+  int run() override {
+    const Node document = load_scenario(arguments_.scenario);
+    Scenario scenario = resolve(Sweep::single(document, parse_overrides(arguments_.sets)).document_at(0));
+    const PoolOptions pool_options = arguments_.pool_options();
+    OutputFile out(arguments_.output.path);
+
+    const auto simulate_seed = [&](std::size_t seed) {
+      scenario.seed += static_cast<std::int64_t>(seed);
+      return simulate(scenario);
+    };
+    Trial trial = summarise(run_all(std::max(arguments_.repeat, 1), simulate_seed, pool_options));
+    if (trial.status == "timeout") {
+      tell("error", "there is no result: " + trial.reason);
+      return exit_unmet;
+    }
+    if (!trial.ok()) throw std::runtime_error("the simulation crashed: " + trial.reason);
+    if (document.find("sweep") != nullptr) trial.remarks.note("the `sweep` block is ignored; `pinsim sweep` runs it");
+
+    switch (arguments_.output.format()) {
+      case Format::table: out.stream() << run_view(scenario, trial); break;
+      case Format::csv: out.stream() << run_csv(trial); break;
+      case Format::json: out.stream() << json_text(run_json(scenario, trial)) << '\n'; break;
+    }
+    out.commit();
+    tell(trial.remarks);
+    return exit_ok;
+  }
+
+ private:
+  ScenarioArguments arguments_;
+};
+
+}  // namespace
+
+CommandType run_command() {
+  return {"run", "Run one simulation",
+          "pinsim run my-guest.yaml --set jobs.guest.threads=16\n"
+          "pinsim run my-service.yaml --repeat 9 --format json",
+          make_command<RunCommand>};
+}
+
+}  // namespace pinsim

@@ -1,0 +1,31 @@
+// The arguments of the commands that run a scenario: run, sweep and find.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/cli/arguments.hpp"
+#include "sim/scenario/sweep.hpp"
+#include "sim/study/pool.hpp"
+
+namespace pinsim {
+
+inline constexpr int max_repeat = 1000;
+
+struct ScenarioArguments {
+  std::string scenario;
+  std::vector<std::string> sets;
+  std::vector<std::string> varied;
+  int repeat = 0;  // not given
+  int workers = 0;
+  std::string time_limit;
+  OutputArguments output;
+
+  void declare(Options& options);
+  void declare_vary(Options& options);
+
+  [[nodiscard]] Sweep sweep() const;
+  [[nodiscard]] PoolOptions pool_options() const;
+};
+
+}  // namespace pinsim

@@ -1,0 +1,125 @@
+// pinsim sweep: every combination of the swept values.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "sim/cli/scenario_arguments.hpp"
+#include "sim/io/files.hpp"
+#include "sim/report/records.hpp"
+#include "sim/report/shards.hpp"
+#include "sim/report/sweep_view.hpp"
+#include "sim/study/summary.hpp"
+
+namespace pinsim {
+namespace {
+
+// Turns rows into text, and collects what is to be said about them at the end.
+class RowWriter {
+ public:
+  RowWriter(const Plan& plan, Format format, bool is_shard)
+      : plan_(plan), format_(format), is_shard_(is_shard), view_(plan) {}
+
+  [[nodiscard]] std::string header() const {
+    Cells names = row_header(plan_);
+    if (is_shard_) names.emplace_back(shard_column);
+    return format_ == Format::csv ? csv_header(names) : "";
+  }
+
+  std::string text(const Row& row) {
+    add_remarks(remarks_, row.summary.remarks);
+    if (!row.summary.ok() && lost_++ == 0) {
+      first_lost_ = fmt::format("at {}, {}", plan_.sweep().describe(plan_.point_of(row.index)), row.summary.reason);
+    }
+    if (format_ == Format::table) return view_.add(row);
+    if (format_ == Format::json) {
+      Json json = row_json(plan_, row);
+      if (is_shard_) json[shard_column] = shard_tag(plan_, row.index);
+      return json_text(json) + "\n";
+    }
+    std::vector<FigureValue> cells = row_cells(plan_, row);
+    if (is_shard_) cells.emplace_back(shard_tag(plan_, row.index));
+    return csv_line(cells);
+  }
+
+  std::string footer() { return format_ == Format::table ? view_.finish() : ""; }
+
+  void tell_remarks() const {
+    tell(remarks_);
+    if (lost_ > 0) tell("warning", fmt::format("{} of {} points gave no result; {}", lost_, plan_.rows(), first_lost_));
+  }
+
+ private:
+  const Plan& plan_;
+  Format format_;
+  bool is_shard_;
+  SweepView view_;
+  Remarks remarks_;
+  std::size_t lost_ = 0;
+  std::string first_lost_;
+};
+
+class SweepCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    arguments_.declare(options);
+    arguments_.declare_vary(options);
+    options.add("--shard", "I/N", shard_, "Run only the I-th of N parts, from 1, for `pinsim merge`");
+  }
+
+  int run() override {
+    const bool is_shard = !shard_.empty();
+    const Format format = arguments_.output.format(is_shard ? Format::csv : Format::table);
+    if (is_shard && format == Format::table) throw InputError("--shard: a table cannot be merged; use csv or json");
+    const PoolOptions pool_options = arguments_.pool_options();
+    OutputFile out(arguments_.output.path);
+    const Sweep sweep = arguments_.sweep();
+    const Plan plan(sweep, std::max(arguments_.repeat, 1), is_shard ? parse_shard(shard_) : Shard());
+    RowWriter writer(plan, format, is_shard);
+    const auto write = [&](const Row& row) { out.stream() << writer.text(row); };
+
+    // A stream gets each row as it comes. A file gets all at the end, so that a kill leaves only the journal.
+    const std::string journal = out.is_regular_file() ? arguments_.output.path + ".partial" : "";
+    Runner runner(plan, journal);
+    if (journal.empty()) {
+      out.stream() << writer.header();
+      runner.run(pool_options, write);
+    } else {
+      run_resumably(runner, pool_options, journal);
+      out.stream() << writer.header();
+      for (std::size_t index = 0; index < plan.rows(); ++index) write(runner.row(index));
+    }
+    out.stream() << writer.footer();
+    out.commit();
+    if (!journal.empty()) std::filesystem::remove(journal);
+    writer.tell_remarks();
+    return exit_ok;
+  }
+
+ private:
+  static void run_resumably(Runner& runner, const PoolOptions& pool_options, const std::string& journal) {
+    if (runner.runs_resumed() > 0) {
+      tell("note", fmt::format("resuming from {}: {} runs are done and {} are left", journal, runner.runs_resumed(), runner.runs_left()));
+    }
+    try {
+      runner.run(pool_options);
+    } catch (const Interrupted&) {
+      tell("note", fmt::format("stopped; the same command resumes from {}", journal));
+      throw;
+    }
+  }
+
+  ScenarioArguments arguments_;
+  std::string shard_;
+};
+
+}  // namespace
+
+CommandType sweep_command() {
+  return {"sweep", "Run every combination of the swept values, on all CPUs",
+          "pinsim sweep vm-under-quota\n"
+          "pinsim sweep my-guest.yaml --vary jobs.guest.threads=1..32:x2 -o threads.csv",
+          make_command<SweepCommand>};
+}
+
+}  // namespace pinsim

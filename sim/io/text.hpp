@@ -1,0 +1,20 @@
+// Small things done to users' text.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pinsim {
+
+std::string lower_case(std::string_view text);  // ASCII only
+std::string_view trimmed(std::string_view text);
+std::vector<std::string> split(std::string_view text, char separator);
+
+// With a space for each control character, so that it can neither break a line nor drive a terminal.
+std::string one_line(std::string_view text);
+
+// Short enough to quote in a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace pinsim

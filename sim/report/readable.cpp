@@ -1,0 +1,43 @@
+#include "sim/report/readable.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sim/report/table.hpp"
+
+namespace pinsim {
+
+FigurePath::FigurePath(std::string_view path) : section(path.substr(0, path.find('.'))) {
+  path.remove_prefix(std::min(section.size() + 1, path.size()));
+  const std::size_t dot = path.find('.');
+  if (dot != std::string_view::npos) owner = path.substr(0, dot);
+  name = path.substr(dot + 1);
+}
+
+std::string readable_name(std::string_view name) {
+  for (const std::string_view unit : {"_bytes_per_s", "_per_s", "_s", "_usec", "_bytes", "_cpus"}) {
+    if (!name.ends_with(unit)) continue;
+    name.remove_suffix(unit.size());
+    break;
+  }
+  std::string words(name);
+  // What follows a dot may be a lock's name, which keeps its underscores.
+  const bool is_dotted = words.find('.') != std::string::npos;
+  if (!words.starts_with("nr_")) std::ranges::replace(words, is_dotted ? '.' : '_', ' ');
+  return words;
+}
+
+std::string readable_with_range(const Trial& trial, const Figure& figure) {
+  std::string median = readable_figure(figure.path, figure.value);
+  const std::string least = readable_figure(figure.path, trial["min." + figure.path]);
+  const std::string most = readable_figure(figure.path, trial["max." + figure.path]);
+  return least == most ? median : fmt::format("{} ({} to {})", median, least, most);
+}
+
+bool is_unremarkable(const FigureValue& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  return text != nullptr ? text->empty() || *text == "ok" : as_number(value).value_or(0) == 0;
+}
+
+}  // namespace pinsim

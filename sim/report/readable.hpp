@@ -1,0 +1,30 @@
+// What the views for people share: figures' short names, and their values with the range over seeds.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sim/study/trial.hpp"
+
+namespace pinsim {
+
+// jobs.guest.locks.mmap_lock.wait_s is in the section jobs, has the owner guest, and is called
+// locks.mmap_lock.wait_s. topology.cpus has no owner.
+struct FigurePath {
+  explicit FigurePath(std::string_view path);
+
+  std::string section;
+  std::string owner;
+  std::string name;
+};
+
+// A figure's name without its unit, which its value shows: "latency p99".
+std::string readable_name(std::string_view name);
+
+// "24.1 s", or over several seeds "24.1 s (23.9 s to 24.5 s)".
+std::string readable_with_range(const Trial& trial, const Figure& figure);
+
+// Null, empty, zero or ok: not worth a reader's time.
+bool is_unremarkable(const FigureValue& value);
+
+}  // namespace pinsim

@@ -1,0 +1,80 @@
+#include "sim/report/records.hpp"
+
+#include <string_view>
+#include <unordered_map>
+
+#include "sim/io/text.hpp"
+#include "sim/scenario/declared.hpp"
+
+namespace pinsim {
+namespace {
+
+void add_result(Json& json, Scenario& scenario, const Trial& trial) {
+  json["scenario"] = write_section(scenario);
+  for (const char* section : {"topology", "jobs", "cgroups"}) json[section] = Json::object();
+  for (const Figure& figure : trial.figures) {
+    Json* place = &json;
+    for (const std::string& step : split(figure.path, '.')) place = &(*place)[step];
+    *place = to_json(figure.value);
+  }
+  json["warnings"] = trial.remarks.warnings;
+  json["notes"] = trial.remarks.notes;
+  json["unvalidated"] = trial.remarks.unvalidated;
+}
+
+Json point_json(const Plan& plan, const Row& row) {
+  Json point = Json::object();
+  for (const std::size_t index : plan.sweep().coordinates(plan.point_of(row.index))) {
+    const Axis& axis = plan.sweep().axes()[point.size()];
+    point[axis.name()] = axis.value(index);
+  }
+  return point;
+}
+
+}  // namespace
+
+Json run_json(Scenario& scenario, const Trial& trial) {
+  Json json{{"format", 1}};
+  add_result(json, scenario, trial);
+  return json;
+}
+
+std::string run_csv(const Trial& trial) {
+  Cells names;
+  std::vector<FigureValue> cells;
+  for (const Figure& figure : trial.figures) {
+    names.push_back(figure.path);
+    cells.push_back(figure.value);
+  }
+  return csv_header(names) + csv_line(cells);
+}
+
+Json row_json(const Plan& plan, const Row& row) {
+  Json json{{"format", 1}, {"point", point_json(plan, row)}, {"status", row.summary.status}, {"reason", nullptr}};
+  if (!row.summary.ok()) json["reason"] = row.summary.reason;
+  Scenario scenario = plan.scenario(plan.run_of(row.index, 0, Side::point));
+  add_result(json, scenario, row.summary);
+  return json;
+}
+
+Cells row_header(const Plan& plan) {
+  Cells names;
+  for (const Axis& axis : plan.sweep().axes()) names.push_back(axis.name());
+  names.insert(names.end(), {"status", "reason"});
+  for (const Figure& column : plan.columns()) names.push_back(column.path);
+  return names;
+}
+
+std::vector<FigureValue> row_cells(const Plan& plan, const Row& row) {
+  std::vector<FigureValue> cells;
+  for (const Json& value : point_json(plan, row)) {
+    cells.push_back(value.is_boolean() ? json_text(value) : to_figure_value(value));
+  }
+  cells.insert(cells.end(), {row.summary.status, row.summary.reason});
+  std::unordered_map<std::string_view, FigureValue> values;
+  for (const Figure& figure : row.summary.figures) values[figure.path] = figure.value;
+  for (const Figure& column : plan.columns()) cells.push_back(values[column.path]);
+  return cells;
+}
+
+}  // namespace pinsim

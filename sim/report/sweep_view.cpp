@@ -1,0 +1,157 @@
+#include "sim/report/sweep_view.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sim/report/readable.hpp"
+
+namespace pinsim {
+namespace {
+
+constexpr std::size_t page_rows = 1000;
+constexpr std::size_t most_grid_columns = 12;
+
+bool is_cause(const std::string& path) { return path.ends_with(".limited_by"); }
+
+std::string title_of(const std::string& path) {
+  const FigurePath parts(path);
+  if (parts.name.empty()) return path;
+  const char* kind = parts.section == "cgroups" ? "cgroup " : parts.section == "nodes" ? "node " : "";
+  return fmt::format("{}{} {}", kind, parts.owner.empty() ? parts.section : parts.owner, readable_name(parts.name));
+}
+
+}  // namespace
+
+SweepView::SweepView(const Plan& plan) : plan_(plan), columns_{{"status"}} {
+  std::vector<Node> chosen;
+  if (const Node* list = plan.sweep().document().find("columns")) {
+    chosen = list->is_list() || list->is_null() ? list->children : std::vector{*list};
+  }
+  for (const Node& entry : chosen) {
+    columns_.push_back({plan.require_column(flow_text(entry), entry.place, "columns").path, true});
+  }
+  for (const Figure& figure : plan.columns()) {
+    const bool is_status = FigurePath(figure.path).name == "status";
+    const bool is_usual = chosen.empty() && (figure.rank == Rank::headline || is_cause(figure.path));
+    if ((is_status || is_usual) && std::ranges::count(columns_, figure.path, &Column::path) == 0) {
+      columns_.push_back({figure.path});
+    }
+  }
+  std::ranges::stable_partition(columns_, [](const Column& column) { return !is_cause(column.path); });
+}
+
+void SweepView::keep(const Row& row) {
+  points_.push_back(plan_.point_of(row.index));
+  for (Column& column : columns_) {
+    const Figure figure{column.path, column.path == "status" ? row.summary.status : row.summary[column.path]};
+    const std::string cell = readable_with_range(row.summary, figure);
+    column.cells.push_back(is_cause(column.path) ? cell.substr(0, cell.find(": ")) : cell);
+    column.is_remarkable |= !is_unremarkable(figure.value) || !is_unremarkable(row.summary["max." + column.path]);
+  }
+}
+
+std::string SweepView::add(const Row& row) {
+  keep(row);
+  return points_.size() == page_rows && row.index + 1 < plan_.rows() ? finish() + "\n" : "";
+}
+
+std::string SweepView::finish() {
+  std::string footer;
+  const std::vector<const Column*> shown = shown_columns(footer);
+  const std::vector<Axis>& axes = plan_.sweep().axes();
+  const std::size_t shortest = axes.size() == 2 ? std::min(axes[0].size(), axes[1].size()) : 0;
+  std::string text;
+  if (shortest > 1 && shortest <= most_grid_columns && points_.size() == plan_.sweep().size() && !shown.empty()) {
+    for (const Column* column : shown) text += (text.empty() ? "" : "\n") + grid(*column);
+  } else {
+    text = table_text(lines(shown), 2);
+  }
+  points_.clear();
+  for (Column& column : columns_) column = {column.path, column.is_chosen};
+  return text + footer;
+}
+
+std::string SweepView::compare(const std::vector<std::pair<std::string, Row>>& rows, const Cells& extra) {
+  std::erase_if(columns_, [&](const Column& column) {
+    const bool explains = column.path.ends_with("status") || is_cause(column.path);
+    return !(column.is_chosen || explains) || std::ranges::count(extra, column.path) > 0;
+  });
+  auto next = columns_.begin();
+  for (const std::string& path : extra) next = columns_.insert(next, {path, true}) + 1;
+  for (const auto& [word, row] : rows) keep(row);
+
+  std::string unused_footer;
+  std::vector<Cells> table = lines(shown_columns(unused_footer));
+  for (std::size_t line = 0; line < table.size(); ++line) {
+    table[line].insert(table[line].begin(), line < 2 ? "" : rows[line - 2].first);
+  }
+  return table_text(table, 2);
+}
+
+// A figure that is the same at every point goes to the footer.
+std::vector<const SweepView::Column*> SweepView::shown_columns(std::string& footer) const {
+  std::vector<const Column*> shown;
+  std::vector<Cells> constants;
+  for (const Column& column : columns_) {
+    if (!column.is_chosen && !column.is_remarkable) continue;
+    const bool differs = std::ranges::adjacent_find(column.cells, std::not_equal_to()) != column.cells.end();
+    if (column.is_chosen || differs || points_.size() == 1 || column.path.ends_with("status")) {
+      shown.push_back(&column);
+    } else {
+      constants.push_back({"  " + title_of(column.path), column.cells.front()});
+    }
+  }
+  if (!constants.empty()) footer = "\nAt every point:\n" + table_text(constants, 0);
+  if (plan_.seeds() > 1) footer += fmt::format("\nThe median of {} seeds, and in brackets the range.\n", plan_.seeds());
+  return shown;
+}
+
+// Under two lines of headings: whose key or figure it is, and its name.
+std::vector<Cells> SweepView::lines(const std::vector<const Column*>& columns) const {
+  const std::vector<Axis>& axes = plan_.sweep().axes();
+  std::vector<Cells> rows(2);
+  for (const Axis& axis : axes) {
+    const FigurePath parts(axis.name());
+    rows[0].push_back(parts.name.empty() ? "" : parts.owner.empty() ? parts.section : parts.owner);
+    rows[1].push_back(parts.name.empty() ? axis.name() : parts.name);
+  }
+  for (const Column* column : columns) {
+    const FigurePath parts(column->path);
+    rows[0].push_back(parts.section == "nodes" ? "node " + parts.owner : parts.owner);
+    rows[1].push_back(parts.name.empty() ? column->path : readable_name(parts.name));
+  }
+  for (std::size_t line = 0; line < points_.size(); ++line) {
+    Cells& cells = rows.emplace_back();
+    for (const std::size_t index : plan_.sweep().coordinates(points_[line])) {
+      cells.push_back(axes[cells.size()].label(index));
+    }
+    for (const Column* column : columns) cells.push_back(column->cells[line]);
+  }
+  return rows;
+}
+
+std::string SweepView::short_name(const Axis& axis) const {
+  const auto last_step = [](const Axis& each) { return each.name().substr(each.name().rfind('.') + 1); };
+  return std::ranges::count(plan_.sweep().axes(), last_step(axis), last_step) > 1 ? axis.name() : last_step(axis);
+}
+
+// The first axis runs down and the second across, unless the second is long and the first is not.
+std::string SweepView::grid(const Column& column) const {
+  const std::vector<Axis>& axes = plan_.sweep().axes();
+  const std::size_t down = axes[1].size() > std::max(axes[0].size(), most_grid_columns / 2) ? 1 : 0;
+  const std::size_t across = 1 - down;
+  std::vector<Cells> rows(1 + axes[down].size(), Cells(1 + axes[across].size()));
+  rows[0][0] = short_name(axes[down]);
+  for (const std::size_t point : points_) {
+    const std::vector<std::size_t> at = plan_.sweep().coordinates(point);
+    rows[0][1 + at[across]] = axes[across].label(at[across]);
+    rows[1 + at[down]][0] = axes[down].label(at[down]);
+    rows[1 + at[down]][1 + at[across]] = column.cells[point];
+  }
+  return fmt::format("{}, by {} (down) and {} (across)\n{}", title_of(column.path), short_name(axes[down]),
+                     short_name(axes[across]), table_text(rows));
+}
+
+}  // namespace pinsim

@@ -1,0 +1,218 @@
+#include "sim/scenario/document.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "sim/io/configs.hpp"
+#include "sim/io/text.hpp"
+#include "sim/scenario/declared.hpp"
+#include "sim/scenario/presets.hpp"
+#include "sim/scenario/yaml.hpp"
+
+namespace pinsim {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string locate_scenario(const std::string& name) {
+  std::error_code error;
+  if (name == "-" || (fs::exists(name, error) && !fs::is_directory(name, error))) return name;
+  if (name.find('/') != std::string::npos) return name;  // reading it will say what is wrong
+  const std::string stem = name.ends_with(".yaml") ? fs::path(name).stem().string() : name;
+  if (fs::exists(config_path("examples", stem), error)) return config_path("examples", stem);
+  throw InputError(fmt::format("{}: there is no such file or example{}; `pinsim show examples` lists them",
+                               excerpt(name), did_you_mean(stem, config_names("examples"))));
+}
+
+// The keys of `sweep` and `baseline` are themselves dotted paths.
+std::vector<std::string> steps_of(const Override& change) {
+  std::vector<std::string> steps = split(change.path, '.');
+  if (std::ranges::any_of(steps, &std::string::empty) || steps.size() > max_nesting) {
+    change.value.place.fail(change.path, "expected a dotted path, such as jobs.guest.threads");
+  }
+  if (steps.size() > 2 && (steps[0] == "sweep" || steps[0] == "baseline")) {
+    return {steps[0], change.path.substr(steps[0].size() + 1)};
+  }
+  return steps;
+}
+
+void apply(Node& document, Override change) {
+  const Place place = change.value.place;
+  Node* node = &document;
+  std::string walked;
+  for (const std::string& step : steps_of(change)) {
+    if (node->is_scalar() && (walked == "machine" || walked == "kernel")) {
+      Node base = std::exchange(*node, {.type = Node::Type::map, .name = walked, .place = node->place});
+      base.name = "base";
+      node->put(std::move(base));
+    }
+    if (node->is_null()) node->type = Node::Type::map;
+    Node* next = node->find(step);
+    if (next == nullptr && !node->is_map()) {
+      place.fail(change.path, node->is_list()
+                                  ? fmt::format("{} is a list of {}, counted from 0", walked, node->children.size())
+                                  : fmt::format("{} is a single value, with no keys under it", walked));
+    }
+    node = next != nullptr ? next : &node->put({.name = step, .place = place, .is_implied = true});
+    walked = join_path(walked, step);
+  }
+  change.value.name = node->name;
+  *node = std::move(change.value);
+}
+
+bool mentions(const Node& node, const std::string& name) {
+  return node.text == name ||
+         std::ranges::any_of(node.children, [&name](const Node& child) { return mentions(child, name); });
+}
+
+// An override makes whatever its path goes through, so a misspelt name would make a new job or cgroup.
+void refuse_misspelt_names(const Node& document, const std::string& section) {
+  const Node* map = document.find(section);
+  if (map == nullptr) return;
+  for (const Node& entry : map->children) {
+    if (!entry.is_implied || entry.find("type") != nullptr) continue;
+    std::vector<std::string> names;
+    for (const Node& other : map->children) {
+      if (!other.is_implied) names.push_back(other.name);
+    }
+    const std::string hint = did_you_mean(entry.name, names);
+    if (section == "jobs") {
+      entry.place.fail("jobs." + entry.name, fmt::format("there is no such job{}; a new one needs a `type`", hint));
+    }
+    if (!hint.empty() && !mentions(document, entry.name)) {
+      entry.place.fail("cgroups." + entry.name, "there is no such cgroup" + hint);
+    }
+  }
+}
+
+template <class Spec>
+Spec read_preset(const Node& expanded) {
+  Spec spec;
+  read_section(expanded, spec, expanded.name);
+  return spec;
+}
+
+std::optional<Kind> kind_below(const Key& key, std::span<const std::string> steps) {
+  if (steps.empty()) return key.kind;
+  if (!is_collection(key.kind)) return std::nullopt;
+  if (key.kind != Kind::section) return kind_below(key.add(steps.front()), steps.subspan(1));
+
+  const auto search = [&]() -> std::optional<Kind> {
+    const std::optional<Key> entry = find_key(key, steps.front());
+    return entry ? kind_below(*entry, steps.subspan(1)) : std::nullopt;
+  };
+  const std::deque<Key> keys = key.entries();
+  if (keys.empty() || !selects_keys(keys.front())) return search();
+  for (const std::string_view choice : keys.front().choices) {
+    keys.front().set(std::string(choice));
+    if (const std::optional<Kind> kind = search()) return kind;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Node load_scenario(const std::string& name) {
+  Node document = load_yaml(locate_scenario(name));
+  if (!document.is_map()) {
+    document.place.fail("", fmt::format("expected a scenario, with the key `jobs`, not `{}`", excerpt(flow_text(document))));
+  }
+  take_format(document);
+  if (document.find("scenario") != nullptr && document.find("topology") != nullptr) return *document.take("scenario");
+  return document;
+}
+
+Override make_override(const std::string& path, const std::string& value, const std::string& origin) {
+  const Source source{.name = origin, .has_lines = false};
+  std::vector<Node> documents = parse_yaml_documents(value, {origin + " " + excerpt(path), {}, false});
+  Override change{path, documents.empty() ? Node() : std::move(documents.front())};
+  change.value.place = {std::make_shared<Source>(source)};
+  if (documents.size() > 1) change.value.place.fail(path, fmt::format("`{}` is not one YAML value", excerpt(value)));
+  return change;
+}
+
+std::vector<Override> parse_overrides(const std::vector<std::string>& assignments) {
+  std::vector<Override> overrides;
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos || trimmed(assignment.substr(equals + 1)).empty()) {
+      throw InputError(fmt::format("--set: expected KEY=VALUE, not `{}`", excerpt(assignment)));
+    }
+    const std::string path(trimmed(std::string_view(assignment).substr(0, equals)));
+    overrides.push_back(make_override(path, assignment.substr(equals + 1), "--set"));
+  }
+  return overrides;
+}
+
+std::vector<Override> read_overrides(const Node& map, const std::string& path) {
+  if (!map.is_map() && !map.is_null()) {
+    map.place.fail(path, "expected dotted keys with their values, such as {jobs.guest.threads: 1}");
+  }
+  std::vector<Override> overrides;
+  overrides.reserve(map.children.size());
+  for (const Node& entry : map.children) overrides.push_back({entry.name, entry});
+  return overrides;
+}
+
+Node with_overrides(Node document, std::vector<Override> overrides) {
+  std::ranges::stable_sort(overrides, {}, [](const Override& change) { return std::ranges::count(change.path, '.'); });
+  for (Override& change : overrides) apply(document, std::move(change));
+  return document;
+}
+
+Node expand(Node document) {
+  take_format(document);
+  std::erase_if(document.children, [](const Node& entry) {
+    const std::string& name = entry.name;
+    const bool holds_anchors = name.starts_with("x-") || name.starts_with('.');
+    return holds_anchors || name == "$schema" || std::ranges::count(document_keys, name) > 0;
+  });
+  for (const std::string key : {"machine", "kernel"}) {
+    if (Node* node = document.find(key)) *node = expand_preset(std::move(*node), key);
+  }
+  return document;
+}
+
+Scenario resolve(Node document) {
+  document = expand(std::move(document));
+  refuse_misspelt_names(document, "jobs");
+  refuse_misspelt_names(document, "cgroups");
+
+  Scenario scenario;
+  Key root = Keys::section_of("", scenario);
+  root.entries = [own_keys = root.entries] {
+    std::deque<Key> keys = own_keys();
+    for (const std::string_view name : document_keys) keys.push_back({.name = std::string(name)});  // for hints
+    return keys;
+  };
+  read_key(document, root, "");
+  try {
+    static_cast<void>(scenario.check());
+  } catch (const BadKey& bad) {
+    document.fail_at(bad.path, bad.what());
+  }
+  return scenario;
+}
+
+MachineSpec resolve_machine(Node machine) {
+  Node document{.type = Node::Type::map};
+  const auto spec = read_preset<MachineSpec>(document.put(expand_preset(std::move(machine), "machine")));
+  try {
+    spec.check();
+  } catch (const BadKey& bad) {
+    document.fail_at("machine." + bad.path, bad.what());
+  }
+  return spec;
+}
+
+KernelSpec resolve_kernel(Node kernel) { return read_preset<KernelSpec>(expand_preset(std::move(kernel), "kernel")); }
+
+std::optional<Kind> kind_of_path(std::string_view path) {
+  Scenario blank;
+  return kind_below(Keys::section_of("", blank), split(path, '.'));
+}
+
+}  // namespace pinsim

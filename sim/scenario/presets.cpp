@@ -1,0 +1,120 @@
+#include "sim/scenario/presets.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "sim/engine/scenario.hpp"
+#include "sim/io/configs.hpp"
+#include "sim/io/text.hpp"
+#include "sim/scenario/yaml.hpp"
+
+namespace pinsim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_bases = 16;
+
+std::string default_preset(const std::string& key) { return key == "machine" ? "generic" : "linux-5.14"; }
+
+void lay_over(Node& base, Node top) {
+  base.place = top.place;
+  for (Node& entry : top.children) {
+    Node* below = base.find(entry.name);
+    if (below != nullptr && below->is_map() && entry.is_map()) {
+      lay_over(*below, std::move(entry));
+    } else if (below != nullptr) {
+      *below = std::move(entry);
+    } else {
+      base.children.push_back(std::move(entry));
+    }
+  }
+}
+
+// Nothing for the default preset, if it has no file.
+std::optional<fs::path> locate(const Node& reference, const std::string& key) {
+  std::error_code error;
+  const std::string name = lower_case(reference.text);
+  const fs::path preset = config_path(key + "s", name);
+  if (name.find('/') == std::string::npos && fs::exists(preset, error)) return preset;
+  if (name == default_preset(key)) return std::nullopt;
+  const fs::path file = reference.place.source->folder / reference.text;
+  if (fs::is_regular_file(file, error)) return file;
+
+  if (name.find('/') != std::string::npos || name.ends_with(".yaml") || name.ends_with(".yml")) {
+    reference.place.fail(key, "there is no file " + excerpt(file.string()));
+  }
+  const std::vector<std::string> names = preset_names(key);
+  reference.place.fail(key, fmt::format("there is no preset or file `{}`{}; the presets are {}",
+                                        excerpt(reference.text), did_you_mean(name, names), fmt::join(names, ", ")));
+}
+
+class Expander {
+ public:
+  explicit Expander(std::string key) : key_(std::move(key)) {}
+
+  Node expand(Node node) {
+    if (node.is_list()) node.place.fail(key_, "expected a preset, a file or a map, not a list");
+    if (node.is_scalar()) {
+      Node named = load(node);
+      named.place = node.place;
+      return named;
+    }
+    node.type = Node::Type::map;
+    std::optional<Node> base = node.take("base");
+    if (!base) return node;
+    Node result = expand(std::move(*base));
+    lay_over(result, std::move(node));
+    return result;
+  }
+
+ private:
+  Node load(const Node& reference) {
+    // Each file is read once, so that every point of a sweep sees the same one, and cheaply.
+    static std::map<std::string, Node> known;
+    const std::string id = fmt::format("{}\n{}\n{}", key_, reference.place.source->folder.string(), reference.text);
+    if (const auto found = known.find(id); found != known.end()) return found->second;
+
+    const std::optional<fs::path> path = locate(reference, key_);
+    if (!path) return {.type = Node::Type::map};
+    if (std::ranges::any_of(chain_, [&](const std::string& file) { return fs::equivalent(file, *path); })) {
+      reference.place.fail(key_, fmt::format("the bases form a circle: {} -> {}", fmt::join(chain_, " -> "), path->string()));
+    }
+    if (chain_.size() == max_bases) {
+      reference.place.fail(key_, fmt::format("the chain of bases is too long; the limit is {}", max_bases));
+    }
+    chain_.push_back(*path);
+
+    Node file = load_yaml(*path);
+    take_format(file);
+    std::optional<Node> inside = file.take(key_);  // as `pinsim import` writes it
+    if (!inside && !file.is_map()) file.place.fail("", fmt::format("expected the keys of a {}", key_));
+    if (inside && file.find("jobs") == nullptr && !file.children.empty()) {
+      file.fail_at(file.children.front().name, fmt::format("unknown key; should it be under `{}`?", key_));
+    }
+    return known[id] = expand(std::move(inside ? *inside : file));
+  }
+
+  std::string key_;
+  std::vector<std::string> chain_;
+};
+
+}  // namespace
+
+Node expand_preset(Node node, const std::string& key) {
+  Node expanded = Expander(key).expand(std::move(node));
+  expanded.name = key;
+  return expanded;
+}
+
+std::vector<std::string> preset_names(const std::string& key) {
+  std::vector<std::string> names = config_names(key + "s");
+  std::erase(names, default_preset(key));
+  names.insert(names.begin(), default_preset(key));
+  return names;
+}
+
+}  // namespace pinsim
