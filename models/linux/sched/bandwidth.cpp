@@ -1,0 +1,203 @@
+#include "models/linux/sched/bandwidth.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "models/linux/sched/core.hpp"
+
+namespace pinsim::sched {
+namespace {
+
+constexpr Nanos kept_by_idle_queue_ns = millisecond;  // min_cfs_rq_runtime
+constexpr Nanos slack_delay_ns = 5 * millisecond;     // cfs_bandwidth_slack_period
+constexpr Nanos refill_is_near_ns = 2 * millisecond;  // min_bandwidth_expiration
+
+}  // namespace
+
+Bandwidth::Bandwidth(Core& core, TaskGroup& group, Grid periods, Timeline* timeline)
+    : core_(core), events_(core.events), group_(group), periods_(periods), timeline_(timeline) {
+  if (timeline_ != nullptr) {
+    pool_counter_ = timeline_->add_counter(group.spec.name, "pool");
+    debt_counter_ = timeline_->add_counter(group.spec.name, "debt");
+  }
+  pool_ns_ = group.spec.burst_ns;
+  write_quota(group.spec.quota.in_period(periods_.period_ns));
+  if (!group.spec.changes.empty()) events_.arm(change_timer_, group.spec.changes.front().at_ns);
+}
+
+Nanos Bandwidth::overage_ns(Nanos now) const {
+  if (!quota_ns_) return earlier_overage_ns_;
+  const Nanos uncovered_ns = group_.usage.caused_ns() - covered_ns_;
+  const std::int64_t refills = periods_.index_at(now) - periods_.index_at(written_at_);
+  return earlier_overage_ns_ +
+         (refills > uncovered_ns / *quota_ns_ ? 0 : std::max<Nanos>(0, uncovered_ns - refills * *quota_ns_));
+}
+
+// __account_cfs_rq_runtime()
+bool Bandwidth::spend(RunQueue& queue, Nanos time) {
+  if (!quota_ns_) return true;
+  LocalRuntime& local = queue.local;
+  local.balance_ns -= time;
+  if (core_.kernel.slices_expire && local.epoch != epoch_)
+    local.balance_ns = std::min<Nanos>(local.balance_ns, 0);
+  return local.balance_ns > 0 || local.throttled || draw(local, core_.kernel.bandwidth_slice_ns);
+}
+
+// __assign_cfs_rq_runtime()
+bool Bandwidth::draw(LocalRuntime& local, Nanos target_ns) {
+  start_period_timer();
+  local.epoch = epoch_;
+  if (pool_ns_ > 0) {
+    const Nanos drawn_ns = std::min(pool_ns_, target_ns - local.balance_ns);
+    pool_ns_ -= drawn_ns;
+    local.balance_ns += drawn_ns;
+    idle_ = false;
+    record();
+  }
+  return local.balance_ns > 0;
+}
+
+// check_cfs_rq_runtime() and throttle_cfs_rq()
+bool Bandwidth::throttle_if_spent(RunQueue& queue) {
+  LocalRuntime& local = queue.local;
+  if (!quota_ns_ || local.throttled) return false;
+  if (!cut_off_ && (local.balance_ns > 0 || draw(local, 1))) return false;
+  start_period_timer();
+  local.throttled = true;
+  if (!core_.kernel.throttle_on_user_return) local.throttled_since = events_.now();
+  throttled_.push_back(&queue);
+  return true;
+}
+
+// __return_cfs_rq_runtime()
+void Bandwidth::take_back_slack(RunQueue& queue) {
+  LocalRuntime& local = queue.local;
+  const Nanos slack_ns = local.balance_ns - kept_by_idle_queue_ns;
+  if (!quota_ns_ || slack_ns <= 0) return;
+  local.balance_ns -= slack_ns;
+  if (core_.kernel.slices_expire && local.epoch != epoch_) return;
+  pool_ns_ += slack_ns;
+  record();
+  if (pool_ns_ > core_.kernel.bandwidth_slice_ns && !throttled_.empty() && !slack_timer_.armed() &&
+      period_timer_.due() - events_.now() >= slack_delay_ns + refill_is_near_ns) {
+    events_.arm_after(slack_timer_, slack_delay_ns);
+  }
+}
+
+void Bandwidth::on_slack_timer() {
+  if (cut_off_ || pool_ns_ <= core_.kernel.bandwidth_slice_ns) return;
+  if (period_timer_.due() - events_.now() < refill_is_near_ns) return;
+  distribute();
+}
+
+void Bandwidth::start_period_timer() {
+  if (period_timer_.armed()) return;
+  ++epoch_;
+  events_.arm(period_timer_, periods_.after(events_.now()));
+}
+
+// do_sched_cfs_period_timer()
+void Bandwidth::on_period() {
+  ++stats_.periods;
+  const Nanos above_quota_ns = pool_after_refill_ns_ - pool_ns_ - *quota_ns_;
+  if (above_quota_ns > 0) {
+    ++stats_.bursts;
+    stats_.burst_ns += above_quota_ns;
+  }
+  refill();
+  if (throttled_.empty() && idle_) return;
+  events_.arm_after(period_timer_, periods_.period_ns);
+  idle_ = throttled_.empty();
+  if (idle_) return;
+  ++stats_.throttled_periods;
+  distribute();
+}
+
+void Bandwidth::refill() {
+  const Nanos repaid_ns = std::min(*quota_ns_, debt_ns_);
+  debt_ns_ -= repaid_ns;
+  stats_.repaid_ns += repaid_ns;
+  pool_ns_ = std::min(pool_ns_ + *quota_ns_ - repaid_ns, *quota_ns_ + group_.spec.burst_ns);
+  pool_after_refill_ns_ = pool_ns_;
+  cut_off_ = cut_off_ && (debt_ns_ > 0 || pool_ns_ == 0);
+  ++epoch_;
+  record();
+}
+
+// distribute_cfs_runtime(): each queue gets what it has overspent and a nanosecond, not a slice.
+void Bandwidth::distribute() {
+  while (!throttled_.empty() && pool_ns_ > 0 && !cut_off_) {
+    LocalRuntime& local = throttled_.front()->local;
+    const Nanos paid_ns = std::clamp<Nanos>(1 - local.balance_ns, 0, pool_ns_);
+    pool_ns_ -= paid_ns;
+    local.balance_ns += paid_ns;
+    local.epoch = epoch_;
+    if (local.balance_ns > 0) release_oldest();
+  }
+  record();
+  core_.run_reschedules();
+}
+
+void Bandwidth::release_oldest() {
+  RunQueue& queue = *throttled_.front();
+  throttled_.pop_front();
+  queue.local.throttled = false;
+  const Nanos since = std::exchange(queue.local.throttled_since, never);
+  if (since != never) stats_.throttled_ns += events_.now() - since;
+  core_.unpark(queue.cpu);
+}
+
+// The period timer and its idle flag are left alone, so a group with no thread of its own repays late.
+void Bandwidth::charge_remotely(Nanos time) {
+  if (!quota_ns_) return;
+  const Nanos paid_ns = std::min(pool_ns_, time);
+  pool_ns_ -= paid_ns;
+  const Nanos owed_ns = debt_ns_ + time - paid_ns;
+  debt_ns_ = std::min(owed_ns, group_.spec.debt_limit_ns.value_or(never));
+  stats_.forgiven_ns += owed_ns - debt_ns_;
+  stats_.peak_debt_ns = std::max(stats_.peak_debt_ns, debt_ns_);
+  record();
+  if (!group_.spec.throttle_at_once || pool_ns_ > 0 || cut_off_) return;
+  cut_off_ = true;
+  for (auto& [number, queue] : group_.queues) {
+    if (queue.current() != nullptr) core_.request_reschedule(queue.cpu);
+  }
+}
+
+// tg_set_cfs_bandwidth()
+void Bandwidth::write_quota(std::optional<Nanos> quota_ns) {
+  earlier_overage_ns_ = overage_ns(events_.now());
+  quota_ns_ = quota_ns;
+  stats_.forgiven_ns += std::exchange(debt_ns_, 0);
+  cut_off_ = false;
+  if (quota_ns_) {
+    refill();
+    start_period_timer();
+  } else {
+    pool_ns_ = 0;
+    events_.cancel(period_timer_);
+    events_.cancel(slack_timer_);
+    record();
+  }
+  written_at_ = events_.now();
+  covered_ns_ = group_.usage.caused_ns() + pool_ns_;
+  for (auto& [number, queue] : group_.queues) queue.local.balance_ns = 0;
+  for (std::size_t left = throttled_.size(); left > 0; --left) release_oldest();
+}
+
+void Bandwidth::on_quota_change() {
+  const std::vector<QuotaChange>& changes = group_.spec.changes;
+  for (auto& [number, queue] : group_.queues) core_.update_current(queue.cpu);
+  core_.advance_all();
+  write_quota(changes[next_change_++].quota.in_period(periods_.period_ns));
+  if (next_change_ < changes.size()) events_.arm(change_timer_, changes[next_change_].at_ns);
+  core_.run_reschedules();
+}
+
+void Bandwidth::record() const {
+  if (timeline_ == nullptr) return;
+  timeline_->add_sample(pool_counter_, {events_.now(), pool_ns_});
+  timeline_->add_sample(debt_counter_, {events_.now(), debt_ns_});
+}
+
+}  // namespace pinsim::sched

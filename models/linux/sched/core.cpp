@@ -1,0 +1,372 @@
+#include "models/linux/sched/core.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace pinsim::sched {
+namespace {
+
+constexpr Nanos max_mean_idle_ns = millisecond;
+
+std::unique_ptr<Policy> make_policy(const KernelSpec& kernel, std::size_t cpus) {
+  const auto scale = static_cast<int>(std::bit_width(std::min<std::size_t>(cpus, 8)));  // 1 + log2
+  return kernel.scheduler == FairPolicy::cfs ? make_cfs(kernel, scale) : make_eevdf(kernel, scale);
+}
+
+}  // namespace
+
+void Cpu::on_tick() { core_.tick(*this); }
+
+Core::Core(EventQueue& queue, const Topology& topology, KernelSpec spec, const Scheduler::Options& options)
+    : events(queue),
+      kernel(std::move(spec)),
+      options_(options),
+      phases_(options.seed, "timer phases"),
+      boot_time_ns_(phases_.below(day)),
+      policy_(make_policy(kernel, topology.online.size())),
+      domains_(*this, topology),
+      placement_(domains_, topology, kernel.numa_imbalance),
+      balancer_(*this, domains_, placement_) {
+  groups_.emplace_back(CgroupSpec{}, nullptr);
+  // Each CPU ticks a nanosecond after the one before it, so no two ticks tie.
+  const Nanos tick_ns = kernel.tick_ns();
+  const Nanos phase_ns = kernel.tick_phase_ns.value_or(phases_.below(tick_ns)) % tick_ns + tick_ns;
+  for (Cpu* cpu : domains_.machine().cpus) {
+    cpu->root = &queue_on(*cpu, root());
+    cpu->ticks = {tick_ns, phase_ns - cpu->number};
+  }
+}
+
+TaskGroup& Core::add_group(const CgroupSpec& spec, TaskGroup& parent) {
+  TaskGroup& group = groups_.emplace_back(spec, &parent);
+  const Nanos own_phase_ns = phases_.below(day);
+  if (spec.quota.in_period(spec.period_ns) || !spec.changes.empty()) {
+    const Nanos phase_ns = spec.phase_ns.value_or(kernel.periods_in_phase ? boot_time_ns_ : own_phase_ns);
+    group.bandwidth = std::make_unique<Bandwidth>(
+        *this, group, Grid{spec.period_ns, phase_ns % spec.period_ns}, options_.timeline);
+    group.limited = true;
+  }
+  return group;
+}
+
+RunQueue& Core::queue_on(Cpu& cpu, TaskGroup& group) {
+  if (group.parent == nullptr && cpu.root != nullptr) return *cpu.root;
+  if (const auto found = group.queues.find(cpu.number); found != group.queues.end()) return found->second;
+  RunQueue* above = group.parent != nullptr ? &queue_on(cpu, *group.parent) : nullptr;
+  return group.queues.try_emplace(cpu.number, group, above, policy_->sort_key(), cpu).first->second;
+}
+
+// Counting time
+
+void Core::advance(Cpu& cpu) {
+  const Nanos elapsed_ns = events.now() - std::exchange(cpu.advanced_at, events.now());
+  if (cpu.current == nullptr) return;
+  Task& task = *cpu.current;
+  task.cpu_time_ns += elapsed_ns;
+  task.last_ran = events.now();
+  cpu.unaccounted_ns += elapsed_ns;
+  for (RunQueue* queue = task.queue; queue != nullptr; queue = queue->parent) {
+    queue->advance(elapsed_ns);
+    (task.in_kernel ? queue->group.usage.system_ns : queue->group.usage.user_ns) += elapsed_ns;
+  }
+  RemoteWork& remote = task.remote;
+  remote.uncharged_ns += elapsed_ns;
+  for (TaskGroup* group = remote.beneficiary; group != remote.shared_ancestor; group = group->parent) {
+    group->usage.remote_ns += elapsed_ns;
+  }
+}
+
+void Core::advance_all() {
+  for (Cpu* cpu : domains_.machine().cpus) advance(*cpu);
+}
+
+void Core::settle() {
+  advance_all();
+  for (TaskGroup& group : groups_) group.settled_at = events.now();
+}
+
+void Core::update_current(Cpu& cpu) {
+  advance(cpu);
+  const Nanos elapsed_ns = std::exchange(cpu.unaccounted_ns, 0);
+  if (elapsed_ns == 0) return;
+  if (cpu.current->group->limited) spend_quota(cpu, elapsed_ns);
+  for (Entity* entity = cpu.current; entity != nullptr; entity = entity->parent()) {
+    if (policy_->yields_on_update(*entity, events.now())) request_reschedule(cpu);
+  }
+}
+
+// Joining and leaving a CPU
+
+// The thread is on no queue. It keeps its distance from the front of the one that it was on.
+void Core::assign(Task& task, Cpu& cpu) {
+  if (task.cpu == &cpu && &task.queue->group == task.group) return;
+  RunQueue& queue = queue_on(cpu, *task.group);
+  if (task.queue != nullptr) {
+    advance(*task.cpu);
+    advance(cpu);
+    task.shift(queue.min_vruntime() - task.queue->min_vruntime());
+  }
+  task.queue = &queue;
+  task.set_cpu(cpu, cpu.number);
+}
+
+void Core::count_runnable(Cpu& cpu, int change) {
+  const int busy_change = static_cast<int>(cpu.runnable() + change > 0) - static_cast<int>(!cpu.idle());
+  for (Domain* domain = &cpu.domain; domain != nullptr; domain = domain->parent) {
+    domain->runnable += change;
+    domain->busy += busy_change;
+    if (domain->wants_watching && domain->busy > 1) [[unlikely]] {
+      balancer_.watch(*domain);
+    }
+  }
+}
+
+void Core::count_in(Task& task) {
+  Cpu& cpu = *task.cpu;
+  if (cpu.idle()) {
+    const Nanos idle_ns = events.now() - cpu.idle_since;
+    cpu.mean_idle_ns = std::min(cpu.mean_idle_ns + (idle_ns - cpu.mean_idle_ns) / 8, max_mean_idle_ns);
+  }
+  task.slot = cpu.runnable();
+  cpu.tasks.push_back(&task);
+  count_runnable(cpu, 1);
+}
+
+void Core::count_out(Task& task) {
+  Cpu& cpu = *task.cpu;
+  cpu.tasks[task.slot] = cpu.tasks.back();
+  cpu.tasks[task.slot]->slot = task.slot;
+  cpu.tasks.pop_back();
+  count_runnable(cpu, -1);
+  if (cpu.idle()) cpu.idle_since = events.now();
+}
+
+void Core::reweight(Entity& entity, Weight weight) {
+  if (weight == entity.weight) return;
+  if (entity.queued) return policy_->reweight(entity, weight);
+  entity.set_weight(weight);
+}
+
+// update_cfs_group()
+void Core::refresh_group_weights(RunQueue& lowest) {
+  for (RunQueue* queue = &lowest; queue->parent != nullptr; queue = queue->parent) {
+    if (queue->size() > 0) reweight(queue->in_parent, queue->group.weight_of(*queue));
+  }
+}
+
+void Core::enqueue(Task& task, Arrival arrival) {
+  policy_->place(task, arrival);
+  task.queue->add(task);
+  for (RunQueue* queue = task.queue; queue->parent != nullptr; queue = queue->parent) {
+    reweight(queue->in_parent, queue->group.weight_of(*queue));
+    if (queue->in_parent.queued) continue;
+    policy_->place(queue->in_parent, Arrival::woken);
+    queue->parent->add(queue->in_parent);
+  }
+  count_in(task);
+}
+
+void Core::dequeue(Task& task) {
+  Cpu& cpu = *task.cpu;
+  update_current(cpu);
+  for (Entity* entity = &task; entity != nullptr; entity = entity->parent()) {
+    policy_->note_leaving(*entity);
+    entity->queue->remove(*entity);
+    if (entity->queue->size() > 0) break;
+  }
+  refresh_group_weights(*task.queue);
+  if (task.group->limited) return_slack(*task.queue);
+  count_out(task);
+  if (cpu.current != &task) return;
+  cpu.current = nullptr;
+  request_reschedule(cpu);
+}
+
+// The thread joins the CPU that it is assigned to, or waits there for quota.
+void Core::admit(Task& task, Arrival arrival) {
+  Cpu& cpu = *task.cpu;
+  update_current(cpu);
+  if (task.group->limited) {
+    throttle_empty_queues(*task.queue);
+    if (must_wait(task)) return park(task, arrival);
+  }
+  enqueue(task, arrival);
+  task.set_state(RunState::queued);
+  if (cpu.current == nullptr) return request_reschedule(cpu);
+  if (arrival != Arrival::resumed) check_preemption(task);
+  keep_ticking(cpu);
+}
+
+void Core::withdraw(Task& task) {
+  if (task.queued) return dequeue(task);
+  std::erase(task.cpu->parked, &task);
+}
+
+// check_preempt_wakeup(): the two threads are compared where their cgroups meet.
+void Core::check_preemption(const Task& arrived) {
+  const Entity* challenger = &arrived;
+  while (challenger->queue->current() == nullptr) challenger = challenger->parent();
+  if (policy_->yields_to(*challenger->queue->current(), *challenger)) request_reschedule(*arrived.cpu);
+}
+
+// What threads do
+
+void Core::fork(Task& task, int parent_cpu) {
+  task.group->add_active_weight(task.weight);
+  assign(task, placement_.at_fork(task, domains_.cpu(parent_cpu >= 0 ? parent_cpu : task.owner.cpu())));
+  admit(task, Arrival::forked);
+}
+
+void Core::wake_up(Task& task, int waker_cpu) {
+  if (task.cpu == nullptr) return fork(task, waker_cpu);
+  Cpu& previous = *task.cpu;
+  if (previous.idle() && task.queue == previous.root && task.may_use(previous.number)) {
+    // By far the commonest case, with nothing to choose, compare or throttle.
+    policy_->place(task, Arrival::woken);
+    previous.root->add_running(task);
+    count_in(task);
+    previous.current = &task;
+    previous.advanced_at = events.now();
+    task.set_state(RunState::running);
+    return keep_ticking(previous);
+  }
+  task.group->add_active_weight(task.weight);
+  assign(task, placement_.at_wake_up(task, waker_cpu >= 0 ? &domains_.cpu(waker_cpu) : nullptr));
+  admit(task, Arrival::woken);
+}
+
+void Core::block(Task& task) {
+  Cpu& cpu = *task.cpu;
+  if (cpu.current == &task && cpu.runnable() == 1 && task.queue == cpu.root) {
+    // The counterpart of the common wake-up.
+    advance(cpu);
+    cpu.unaccounted_ns = 0;
+    task.lag_ns = 0;
+    cpu.root->remove(task);
+    count_out(task);
+    cpu.current = nullptr;
+    task.set_state(RunState::blocked);
+    return go_idle(cpu);
+  }
+  withdraw(task);
+  task.set_state(RunState::blocked);
+  if (task.group->limited) throttle_spent_queues(*task.queue);
+  task.group->add_active_weight(-task.weight);
+}
+
+void Core::migrate(Task& task, Cpu& to) {
+  withdraw(task);
+  if (task.state() == RunState::running) task.set_state(RunState::queued);
+  assign(task, to);
+  admit(task, Arrival::moved);
+}
+
+void Core::set_weight(Task& task, Weight weight) {
+  if (task.state() != RunState::blocked) task.group->add_active_weight(weight - task.weight);
+  if (!task.queued) return task.set_weight(weight);
+  Cpu& cpu = *task.cpu;
+  const bool lighter = weight < task.weight;
+  update_current(cpu);
+  reweight(task, weight);
+  refresh_group_weights(*task.queue);
+  if (cpu.current != &task) return check_preemption(task);  // as prio_changed_fair() does
+  if (lighter) request_reschedule(cpu);
+}
+
+void Core::obey_affinity(Task& task) {
+  if (task.state() == RunState::blocked || task.may_use(task.cpu->number)) return;
+  migrate(task, placement_.at_fork(task, *task.cpu));
+}
+
+void Core::change_group(Task& task, TaskGroup& group) {
+  const RemoteWork remote = task.remote;
+  work_for(task, nullptr, Scheduler::Charging::none);
+  const bool awake = task.state() != RunState::blocked;
+  if (awake) {
+    withdraw(task);
+    task.group->add_active_weight(-task.weight);
+    group.add_active_weight(task.weight);
+  }
+  task.group = &group;
+  if (task.cpu != nullptr) assign(task, *task.cpu);
+  if (awake) admit(task, Arrival::moved);
+  work_for(task, remote.beneficiary, remote.charging);
+}
+
+// Picking who runs
+
+void Core::request_reschedule(Cpu& cpu) {
+  if (!std::exchange(cpu.must_reschedule, true)) to_reschedule_.push_back(&cpu);
+}
+
+void Core::run_requested_reschedules() {
+  // NOLINTNEXTLINE(modernize-loop-convert): a reschedule may ask for more
+  for (std::size_t next = 0; next < to_reschedule_.size(); ++next) reschedule(*to_reschedule_[next]);
+  to_reschedule_.clear();
+}
+
+Task* Core::pick(const Cpu& cpu) const {
+  if (cpu.idle()) return nullptr;
+  Entity* entity = &policy_->pick(*cpu.root);
+  while (entity->own != nullptr) entity = &policy_->pick(*entity->own);
+  return static_cast<Task*>(entity);
+}
+
+// __schedule()
+void Core::reschedule(Cpu& cpu) {
+  update_current(cpu);
+  if (cpu.current != nullptr && cpu.current->group->limited) throttle_spent_queues(*cpu.current->queue);
+  Task* next = pick(cpu);
+  while (next != nullptr && next->group->limited) {
+    const int runnable = cpu.runnable();
+    throttle_spent_queues(*next->queue);
+    if (cpu.runnable() == runnable) break;
+    next = pick(cpu);
+  }
+  cpu.must_reschedule = false;
+  if (next == nullptr) return go_idle(cpu);
+  if (Task* previous = std::exchange(cpu.current, next); previous != next) {
+    for (Entity* entity = next; entity != nullptr; entity = entity->parent()) entity->queue->run(*entity);
+    if (previous != nullptr) previous->set_state(RunState::queued);
+    next->set_state(RunState::running);
+  }
+  keep_ticking(cpu);
+}
+
+void Core::go_idle(Cpu& cpu) {
+  if (domains_.machine().waiting() > 0) balancer_.on_newly_idle(cpu);
+}
+
+// A tick has nothing to decide on a CPU whose one thread has no quota to spend or to charge.
+void Core::keep_ticking(Cpu& cpu) {
+  const Task* task = cpu.current;
+  if (task == nullptr) return;
+  const bool quiet =
+      cpu.runnable() == 1 && !task->group->limited && task->remote.charging != Scheduler::Charging::at_ticks;
+  if ((quiet && options_.skip_quiet_ticks) || cpu.tick.armed()) return;
+  events.arm(cpu.tick, cpu.ticked_at == events.now() ? events.now() + cpu.ticks.period_ns
+                                                     : cpu.ticks.at_or_after(events.now()));
+}
+
+// scheduler_tick()
+void Core::tick(Cpu& cpu) {
+  // A tick comes last in its nanosecond, so that it does not matter when it was armed.
+  if (events.next_due() == events.now()) return events.arm(cpu.tick, events.now());
+  cpu.ticked_at = events.now();
+  if (cpu.current == nullptr) return;
+  Task& task = *cpu.current;
+  update_current(cpu);
+  if (task.remote.charging == Scheduler::Charging::at_ticks) charge_beneficiary(task);
+  if (cpu.runnable() > 1) {
+    refresh_group_weights(*task.queue);
+    for (const Entity* entity = &task; entity != nullptr; entity = entity->parent()) {
+      if (policy_->yields_at_tick(*entity)) request_reschedule(cpu);
+    }
+    balancer_.on_crowded_tick(cpu);
+  }
+  run_reschedules();
+  keep_ticking(cpu);
+}
+
+}  // namespace pinsim::sched

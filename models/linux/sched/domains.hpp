@@ -1,0 +1,84 @@
+// The CPUs, and the tree of scheduling domains above them: cores, last-level caches, nodes, the machine. A
+// level that would have one child is left out.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "models/core/event_queue.hpp"
+#include "models/linux/sched/grid.hpp"
+#include "models/machine/topology.hpp"
+
+namespace pinsim::sched {
+
+class Core;
+class RunQueue;
+struct Cpu;
+struct Task;
+
+enum class Level { cpu, core, llc, node, machine };
+
+struct Domain {
+  Domain* parent = nullptr;
+  int runnable = 0;             // threads, running ones included and throttled ones not
+  int busy = 0;                 // CPUs with a runnable thread
+  bool wants_watching = false;  // the balancer is to be told when it next has two busy CPUs
+  Level level = Level::cpu;
+  int id = 0;  // among the domains that have children
+  std::vector<Domain*> children;
+  std::vector<Cpu*> cpus;
+
+  [[nodiscard]] int size() const { return static_cast<int>(cpus.size()); }
+  [[nodiscard]] int idle() const { return size() - busy; }
+  [[nodiscard]] int waiting() const { return runnable - busy; }
+};
+
+struct Cpu {
+  Cpu(Core& scheduler, int cpu_number) : number(cpu_number), core_(scheduler) {}
+
+  Task* current = nullptr;
+  RunQueue* root = nullptr;
+  Nanos advanced_at = 0;     // the running thread's times are counted up to here
+  Nanos unaccounted_ns = 0;  // counted, but not yet taken from any quota
+  Nanos idle_since = 0;
+  Nanos mean_idle_ns = millisecond;
+  const int number;
+  bool must_reschedule = false;
+  std::vector<Task*> tasks;  // the runnable ones
+  Domain domain;
+
+  std::vector<Task*> parked;  // the throttled ones
+  int node = 0;
+  Domain* llc = nullptr;
+  Domain* smt = nullptr;
+
+  Grid ticks;
+  Nanos ticked_at = -1;
+  Event tick = Event::calling<&Cpu::on_tick>(this);
+
+  [[nodiscard]] int runnable() const { return domain.runnable; }
+  [[nodiscard]] bool idle() const { return domain.runnable == 0; }
+
+ private:
+  void on_tick();
+  Core& core_;
+};
+
+class Domains {
+ public:
+  Domains(Core& core, const Topology& topology);
+
+  [[nodiscard]] Domain& machine() const { return *machine_; }
+  [[nodiscard]] Cpu& cpu(int number) const { return *by_number_[number]; }
+  [[nodiscard]] std::deque<Domain>& inner() { return inner_; }
+
+ private:
+  Domain* join(Level level, const std::vector<Domain*>& children);
+
+  std::deque<Cpu> cpus_;
+  std::vector<Cpu*> by_number_;
+  std::deque<Domain> inner_;
+  Domain* machine_ = nullptr;
+};
+
+}  // namespace pinsim::sched

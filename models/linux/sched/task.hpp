@@ -1,0 +1,63 @@
+// What the scheduler keeps for each thread.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "models/linux/sched/policy.hpp"
+#include "models/linux/sched/run_queue.hpp"
+#include "models/linux/sched/task_group.hpp"
+#include "models/linux/scheduler.hpp"
+
+namespace pinsim::sched {
+
+// Work that a thread does for a cgroup from outside it.
+struct RemoteWork {
+  TaskGroup* beneficiary = nullptr;
+  TaskGroup* shared_ancestor = nullptr;  // this one and those above it pay for the thread as their own
+  Scheduler::Charging charging = Scheduler::Charging::none;
+  Nanos uncharged_ns = 0;
+};
+
+struct Task : Entity {
+  explicit Task(SchedTask& thread) : owner(thread), group(&TaskGroup::of(*thread.attributes_.cgroup)) {
+    set_weight(weight_of_nice(thread.attributes_.nice));
+    set_affinity(thread.attributes_.affinity);
+    in_kernel = thread.attributes_.kernel_thread;
+  }
+
+  SchedTask& owner;
+  TaskGroup* group;
+  Cpu* cpu = nullptr;  // null until it first wakes
+  int slot = 0;        // in the CPU's list of runnable threads
+  bool in_kernel = false;
+  Nanos cpu_time_ns = 0;
+  Nanos last_ran = -second;
+  RemoteWork remote;
+
+  // While it is throttled: how it will join its queue, and where that queue's min_vruntime stood.
+  Arrival held_arrival = Arrival::resumed;
+  VirtualTime held_at = 0;
+
+  [[nodiscard]] RunState state() const { return owner.state_; }
+  [[nodiscard]] bool may_use(int cpu_number) const {
+    return cpu_number < static_cast<int>(allowed_.size()) && allowed_[cpu_number];
+  }
+
+  void set_state(RunState state) {
+    if (state != owner.state_) owner.on_state_change(std::exchange(owner.state_, state));
+  }
+  void set_cpu(Cpu& to, int number) {
+    cpu = &to;
+    owner.cpu_ = number;
+  }
+  void set_affinity(const IndexSet& affinity) {
+    allowed_.assign(affinity.back() + 1, false);
+    for (const int number : affinity) allowed_[number] = true;
+  }
+
+ private:
+  std::vector<bool> allowed_;
+};
+
+}  // namespace pinsim::sched
