@@ -32,18 +32,11 @@ Task* longest_waiting(const Cpu& cpu, const Suits& suits) {
   return found;
 }
 
-// Looks first where most threads wait.
-template <class Suits>
-Task* find_waiting(const Domain& domain, const Domain* searched, const Suits& suits) {
-  if (domain.children.empty()) return longest_waiting(*domain.cpus.front(), suits);
-  const auto waiting = [searched](const Domain* child) { return child == searched ? 0 : child->waiting(); };
-  const Domain* busiest = std::ranges::max(domain.children, {}, waiting);
-  Task* found = find_waiting(*busiest, nullptr, suits);
-  for (const Domain* child : domain.children) {
-    if (found != nullptr) break;
-    if (child != busiest && waiting(child) > 0) found = find_waiting(*child, nullptr, suits);
-  }
-  return found;
+// find_busiest_group() and find_busiest_queue(): the way down on which most threads wait.
+const Cpu& most_crowded(const Domain& domain, const Domain* except) {
+  if (domain.children.empty()) return *domain.cpus.front();
+  const auto waiting = [except](const Domain* child) { return child == except ? 0 : child->waiting(); };
+  return most_crowded(*std::ranges::max(domain.children, {}, waiting), nullptr);
 }
 
 // Idle CPUs are left out: one that stays idle beside a waiting thread is one that the thread may not use.
@@ -53,13 +46,16 @@ double mean_busy_load(const Domain& domain) {
   return load / std::max(domain.busy, 1);
 }
 
-// The children of a domain take their turns at successive ticks.
+// The children of a domain take their turns evenly over the interval. Each round starts at another place, as
+// the kernel's intervals drift, so that balancing does not fall into step with the threads' turns.
 template <class Visit>
-void for_each_due(const Domain& domain, std::int64_t tick, std::int64_t ticks_between_turns,
-                  const Visit& visit) {
-  const auto children = static_cast<std::int64_t>(domain.children.size());
-  for (std::int64_t index = tick % ticks_between_turns; index < children; index += ticks_between_turns) {
-    visit(*domain.children[index]);
+void for_each_due(const Domain& domain, std::int64_t tick, std::int64_t interval_ticks, const Visit& visit) {
+  const std::int64_t children = std::ssize(domain.children);
+  const auto round = static_cast<std::uint64_t>(tick / interval_ticks);
+  const auto drift = static_cast<std::int64_t>((round * round * 0x9e3779b97f4a7c15) >> 40);
+  const std::int64_t start = (tick + drift) % interval_ticks * children;
+  for (std::int64_t at = round_up(start, interval_ticks); at < start + children; at += interval_ticks) {
+    visit(*domain.children[at / interval_ticks]);
   }
 }
 
@@ -80,7 +76,7 @@ void Balancer::on_newly_idle(Cpu& cpu) {
   for (const Domain* own = &cpu.domain; own->parent != nullptr; own = own->parent) {
     const Domain& domain = *own->parent;
     if (domain.waiting() == own->waiting()) continue;
-    Task* task = find_waiting(domain, own, [&](const Task& waiting) {
+    Task* task = longest_waiting(most_crowded(domain, own), [&](const Task& waiting) {
       return (domain.level == Level::core || waiting.last_ran <= cold_before) && may_move(waiting, cpu);
     });
     if (task != nullptr) return core_.migrate(*task, cpu);

@@ -249,10 +249,10 @@ void Core::block(Task& task) {
     task.set_state(RunState::blocked);
     return go_idle(cpu);
   }
+  task.group->add_active_weight(-task.weight);
   withdraw(task);
   task.set_state(RunState::blocked);
   if (task.group->limited) throttle_spent_queues(*task.queue);
-  task.group->add_active_weight(-task.weight);
 }
 
 void Core::migrate(Task& task, Cpu& to) {
