@@ -1,0 +1,106 @@
+// pinsim check: predictions beside measurements.
+#include "sim/study/check.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "sim/cli/study_arguments.hpp"
+#include "sim/io/configs.hpp"
+#include "sim/io/files.hpp"
+#include "sim/report/check_report.hpp"
+
+namespace pinsim {
+namespace {
+
+namespace fs = std::filesystem;
+
+class CheckCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.add("STUDY", "", arguments_.names,
+                "A study's file or name, or a table from `pinsim measure`; by default all shipped studies.");
+    arguments_.declare(options);
+    options.add("--summary", "", summary_only_, "Show the targets without the rows, as when no study is named.");
+    options.add("--results", "DIR", folder_,
+                "Where tables and charts go: by default results/ here, unless rows or keys are chosen; or none.");
+    output_.declare(options);
+  }
+
+  int run() override {
+    const bool is_everything = arguments_.names.empty();
+    if (is_everything) {
+      for (const std::string& name : config_names("studies")) arguments_.names.push_back(config_path("studies", name));
+    }
+    const std::vector<Study> studies = arguments_.studies();
+    const Experiment experiment(studies, arguments_.selection());
+    if (experiment.observations().empty()) throw InputError("no measured row is left to compare with");
+    for (const Study& study : studies) {
+      if (!arguments_.chooses_rows()) require_rows_for_targets(study, experiment);
+    }
+    for (const std::string& note : experiment.notes()) tell("note", note);
+    OutputFile file(output_.path);
+    choose_folder();
+
+    const std::vector<Readings> runs = experiment.perform_all(arguments_.pool);
+    std::vector<StudyCheck> checks;
+    for (const Study& study : studies) {
+      StudyCheck check = check_study(study, experiment, runs);
+      if (!check.comparisons.empty()) checks.push_back(std::move(check));
+    }
+    file.stream() << report(checks, !summary_only_ && !is_everything);
+    file.commit();
+    if (!folder_.empty()) write_results(checks, is_everything);
+    return std::ranges::all_of(checks, &StudyCheck::passed) ? exit_ok : exit_unmet;
+  }
+
+ private:
+  // A run on some rows, or with changed keys, must not pass for the record unless it is asked to.
+  void choose_folder() {
+    const bool is_asked_for = !folder_.empty();
+    if (!is_asked_for && !arguments_.chooses_rows() && arguments_.assignments.empty()) folder_ = "results";
+    if (folder_ == "none") folder_.clear();
+    if (folder_.empty()) return;
+    std::error_code error;
+    fs::create_directories(folder_, error);
+    if (!error && access(folder_.c_str(), W_OK) == 0) return;
+    if (is_asked_for) throw InputError("--results: cannot write in the folder " + folder_);
+    tell("note", "results/ cannot be written here; choose another folder with --results");
+    folder_.clear();
+  }
+
+  [[nodiscard]] std::string report(const std::vector<StudyCheck>& checks, bool with_rows) const {
+    if (output_.format() == Format::csv) return rows_csv(checks);
+    std::string text;
+    for (const StudyCheck& check : checks) {
+      if (output_.format() == Format::json) text += json_text(check_json(check)) + "\n";
+      if (output_.format() == Format::table && with_rows) text += rows_text(check);
+    }
+    return output_.format() == Format::json ? text : text + summary_text(checks);
+  }
+
+  void write_results(const std::vector<StudyCheck>& checks, bool is_everything) const {
+    for (const StudyCheck& check : checks) {
+      const std::string stem = fs::path(folder_) / check.study->name;
+      write_file(stem + ".check.csv", rows_csv({&check, 1}));
+    }
+    if (is_everything) write_file(fs::path(folder_) / "summary.md", summary_markdown(checks, false));
+    tell("note", "the results are in " + (fs::path(folder_) / "").string());
+  }
+
+  StudyArguments arguments_;
+  OutputArguments output_;
+  bool summary_only_ = false;
+  std::string folder_;
+};
+
+}  // namespace
+
+CommandType check_command() {
+  return {"check", "Compare predictions with measured tables; exit 1 beyond a tolerance",
+          "pinsim check vfio-batching\npinsim check vfio-pinning --machine xeon-8167m --summary",
+          make_command<CheckCommand>};
+}
+
+}  // namespace pinsim

@@ -1,0 +1,51 @@
+// The arguments that `check` and `fit` share: which studies, and which of their rows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/cli/arguments.hpp"
+#include "sim/study/experiment.hpp"
+
+namespace pinsim {
+
+struct StudyArguments {
+  std::vector<std::string> names;
+  std::string table;
+  std::string machine;
+  std::vector<std::string> conditions;
+  std::vector<std::string> assignments;
+  PoolOptions pool;
+
+  // The caller declares `names`.
+  void declare(Options& options) {
+    options.add("--table", "CSV", table, "Measurements to use in place of the study's own.");
+    options.add("--machine", "NAME", machine, "Only the rows that ran on this machine.");
+    options.add("--where", "COLUMN=VALUE", conditions, "Only the rows that match; also <, <=, >, >= and !=.");
+    declare_set(options, assignments);
+    declare_workers(options, pool.workers);
+  }
+
+  [[nodiscard]] std::vector<Study> studies() const {
+    if (!table.empty() && names.size() != 1) throw InputError("--table: name the one study that it is for");
+    std::vector<Study> all;
+    for (const std::string& name : names) {
+      Study study = load_study(name, table);
+      if (std::ranges::count(all, study.name, &Study::name) > 0) {
+        throw InputError(name + ": another of these studies has the same name");
+      }
+      all.push_back(std::move(study));
+    }
+    return all;
+  }
+
+  [[nodiscard]] Selection selection() const {
+    Selection chosen{.machine = machine, .settings = parse_overrides(assignments)};
+    for (const std::string& condition : conditions) chosen.where.add(condition);
+    return chosen;
+  }
+
+  [[nodiscard]] bool chooses_rows() const { return !table.empty() || !machine.empty() || !conditions.empty(); }
+};
+
+}  // namespace pinsim
