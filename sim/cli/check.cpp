@@ -9,6 +9,7 @@
 #include "sim/cli/study_arguments.hpp"
 #include "sim/io/configs.hpp"
 #include "sim/io/files.hpp"
+#include "sim/report/check_chart.hpp"
 #include "sim/report/check_report.hpp"
 
 namespace pinsim {
@@ -81,11 +82,14 @@ class CheckCommand : public Command {
   }
 
   void write_results(const std::vector<StudyCheck>& checks, bool is_everything) const {
+    const bool with_charts = has_gnuplot();
+    if (!with_charts) tell("note", "install gnuplot (Debian: gnuplot-nox) to get charts too");
     for (const StudyCheck& check : checks) {
       const std::string stem = fs::path(folder_) / check.study->name;
       write_file(stem + ".check.csv", rows_csv({&check, 1}));
+      if (with_charts) write_file(stem + ".check.svg", check_chart(check).render(ImageType::svg));
     }
-    if (is_everything) write_file(fs::path(folder_) / "summary.md", summary_markdown(checks, false));
+    if (is_everything) write_file(fs::path(folder_) / "summary.md", summary_markdown(checks, with_charts));
     tell("note", "the results are in " + (fs::path(folder_) / "").string());
   }
 

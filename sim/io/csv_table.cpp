@@ -34,7 +34,7 @@ struct Split {
   std::vector<Row> rows;
   std::string problem;  // why it stops early, as "LINE: cause"
 
-  Split(std::string_view text, char separator) {
+  Split(std::string_view text, char separator, TableLimits limits) : limits_(limits) {
     csv_parser parser{};
     csv_init(&parser, CSV_STRICT_FINI);
     csv_set_delim(&parser, separator);
@@ -63,22 +63,23 @@ struct Split {
   static void add_cell(void* bytes, std::size_t size, void* self) {
     Split& split = *static_cast<Split*>(self);
     std::string cell = without_padding({static_cast<const char*>(bytes), size});
-    if (split.row_.cells.size() < max_table_columns) {
+    if (split.row_.cells.size() < split.limits_.columns) {
       split.row_.cells.push_back(std::move(cell));
     } else if (!cell.empty()) {
-      split.stop(fmt::format("the limit is {} columns", max_table_columns));
+      split.stop(fmt::format("the limit is {} columns", split.limits_.columns));
     }
   }
 
   static void end_row(int /*terminator*/, void* self) {
     Split& split = *static_cast<Split*>(self);
-    if (split.rows.size() > max_table_rows) split.stop(fmt::format("the limit is {} rows", max_table_rows));
+    if (split.rows.size() > split.limits_.rows) split.stop(fmt::format("the limit is {} rows", split.limits_.rows));
     Row row = std::exchange(split.row_, {});
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     row.cells.shrink_to_fit();
     if (!row.cells.empty()) split.rows.push_back(std::move(row));
   }
 
+  TableLimits limits_;
   Row row_{};
 };
 
@@ -94,10 +95,10 @@ struct Header {
   std::pair<std::ptrdiff_t, std::size_t> merit{-1, 0};  // needed columns found, then cells
 };
 
-Header find_header(std::string_view text, const std::vector<std::string>& needed) {
+Header find_header(std::string_view text, const std::vector<std::string>& needed, TableLimits limits) {
   Header best;
   for (const char separator : {',', ';', '\t', '|'}) {
-    const Split split(text.substr(0, 1 << 16), separator);
+    const Split split(text.substr(0, 1 << 18), separator, limits);
     for (std::size_t row = 0; row < std::min(split.rows.size(), max_rows_above_header); ++row) {
       const std::vector<std::string> names = column_names(split.rows[row]);
       const auto is_there = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
@@ -144,17 +145,18 @@ std::string column_name(std::string_view heading) {
   return name;
 }
 
-CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed)
+CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed, TableLimits limits)
     : source_(std::move(source)) {
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(source_ + ": this is not UTF-8 text; save the table as CSV in UTF-8");
   }
-  const Header header = find_header(text, needed);
+  const Header header = find_header(text, needed, limits);
   separator_ = header.separator;
-  Split split(text, separator_);
+  Split split(text, separator_, limits);
   if (!split.problem.empty()) throw InputError(source_ + ":" + split.problem);
   if (split.rows.size() <= header.row) throw InputError(source_ + ": the table is empty");
 
+  headings_ = split.rows[header.row].cells;
   columns_ = column_names(split.rows[header.row]);
   const std::string place = fmt::format("{}:{}", source_, split.rows[header.row].line);
   for (const std::string& name : needed) {
@@ -167,7 +169,7 @@ CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<
   }
   for (std::size_t at = header.row + 1; at < split.rows.size(); ++at) {
     Row& row = split.rows[at];
-    if (row.cells.front().starts_with("# ") || column_names(row) == columns_) continue;
+    if (row.cells.front().starts_with("# ") || row.cells == headings_) continue;
     rows_.push_back(std::move(row));
     if (rows_.back().cells.size() > columns_.size()) {
       fail(size() - 1, fmt::format("this row has {} cells and the header {}; quote any cell that holds a '{}'",
@@ -200,8 +202,9 @@ const std::string& CsvTable::cell(std::size_t row, std::string_view column) cons
   return at < rows_[row].cells.size() ? rows_[row].cells[at] : none;
 }
 
-std::string CsvTable::value(std::size_t row, std::string_view column) const {
-  const std::string& text = cell(row, column);
+std::string CsvTable::value(std::size_t row, std::size_t column) const {
+  if (column >= rows_[row].cells.size()) return "";
+  const std::string& text = rows_[row].cells[column];
   std::string number = with_point(text);
   if (!plain_number(number)) return text;
   const bool has_comma = number != text;
@@ -210,11 +213,11 @@ std::string CsvTable::value(std::size_t row, std::string_view column) const {
     return is_list ? text : number;
   }
   const bool is_decimal = has_comma ? !has_decimal_points_ && (has_decimal_commas_ || separator_ == ';')
-                                    : !has_decimal_commas_;
+                                    : !has_decimal_commas_ || (has_decimal_points_ && separator_ == ',');
   if (!is_decimal) {
     fail(row, fmt::format("{}: the mark in '{}' may set off thousands or decimals; write the table's numbers "
                           "with one decimal mark and no thousands separator",
-                          column, text));
+                          columns_[column], text));
   }
   return number;
 }

@@ -11,8 +11,11 @@
 namespace pinsim {
 
 inline constexpr std::size_t max_table_bytes = std::size_t{4} << 20;
-inline constexpr std::size_t max_table_rows = 20'000;
-inline constexpr std::size_t max_table_columns = 200;
+
+struct TableLimits {
+  std::size_t rows = 20'000;
+  std::size_t columns = 200;
+};
 
 // What a heading is known by: "Time (s)" is time_s.
 std::string column_name(std::string_view heading);
@@ -22,10 +25,11 @@ class CsvTable {
   CsvTable() = default;
 
   // The header is the row that has the `needed` columns. `source` is what messages call the text.
-  CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed);
+  CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed, TableLimits limits = {});
 
   [[nodiscard]] const std::string& source() const { return source_; }
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
+  [[nodiscard]] const std::vector<std::string>& headings() const { return headings_; }  // as written
   [[nodiscard]] bool has(std::string_view column) const;
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
   [[nodiscard]] int line(std::size_t row) const { return rows_[row].line; }
@@ -34,7 +38,8 @@ class CsvTable {
   [[nodiscard]] const std::string& cell(std::size_t row, std::string_view column) const;
 
   // The same, but a number has a decimal point.
-  [[nodiscard]] std::string value(std::size_t row, std::string_view column) const;
+  [[nodiscard]] std::string value(std::size_t row, std::string_view column) const { return value(row, index(column)); }
+  [[nodiscard]] std::string value(std::size_t row, std::size_t column) const;
 
   [[nodiscard]] double number(std::size_t row, std::string_view column) const;
 
@@ -53,6 +58,7 @@ class CsvTable {
   [[nodiscard]] std::size_t index(std::string_view column) const;
 
   std::string source_;
+  std::vector<std::string> headings_;
   std::vector<std::string> columns_;
   std::vector<Row> rows_;
   char separator_ = ',';

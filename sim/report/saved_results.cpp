@@ -1,0 +1,246 @@
+#include "sim/report/saved_results.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <limits>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "sim/io/csv_table.hpp"
+#include "sim/io/files.hpp"
+#include "sim/io/text.hpp"
+#include "sim/report/table.hpp"
+#include "sim/scenario/document.hpp"
+#include "sim/study/trial.hpp"
+
+namespace pinsim {
+namespace {
+
+using Column = SavedResults::Column;
+
+constexpr std::size_t max_results_bytes = std::size_t{64} << 20;
+constexpr std::size_t max_points = 100'000;
+constexpr std::size_t max_cells = 8'000'000;
+constexpr std::size_t max_columns = 5'000;
+
+void check_size(const std::string& source, std::size_t points, std::size_t columns) {
+  if (points <= max_points && columns <= max_columns && points * columns <= max_cells) return;
+  throw InputError(fmt::format("{}: too much to draw; the limits are {} points, {} columns and {} values", source,
+                               max_points, max_columns, max_cells));
+}
+
+void read_csv(const std::string& text, const std::string& source, SavedResults& results) {
+  const CsvTable table(text, source, {}, {.rows = max_points, .columns = max_columns});
+  const std::vector<std::string>& columns = table.columns();
+  check_size(source, table.size(), columns.size());
+  const auto status = std::ranges::find(columns, "status");
+  const std::size_t key_count = status == columns.end() ? 0 : status - columns.begin();
+  results.size = table.size();
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    Column& column = (at < key_count ? results.keys : results.figures).emplace_back(Column{table.headings()[at]});
+    for (std::size_t row = 0; row < table.size(); ++row) {
+      std::string cell = table.value(row, at);
+      if (cell.find_first_of("=+-@") == 1 && cell.front() == '\'') cell.erase(0, 1);  // csv_line's guard
+      const std::optional<double> number = plain_number(cell);
+      column.values.push_back(number ? FigureValue(*number) : cell.empty() ? FigureValue() : FigureValue(cell));
+    }
+  }
+}
+
+class JsonReader {
+ public:
+  explicit JsonReader(SavedResults& results) : results_(results) {}
+
+  void add(const Json& point) {
+    if (!point.is_object()) throw InputError("expected a result, which is a JSON object");
+    if (point.value("format", 1) > 1) throw InputError("a later release of pinsim wrote this; upgrade to read it");
+    for (const auto& [name, value] : point.items()) {
+      if (name == "point") {
+        for (const auto& [key, setting] : value.items()) put(results_.keys, key, setting);
+      } else if (name == "scenario") {
+        if (results_.scenario.is_null()) results_.scenario = value;
+      } else if (name == "warnings" || name == "notes" || name == "unvalidated") {
+        for (const std::string text : value) {
+          const std::string remark = (name == "unvalidated" ? "Not validated: " : "") + text;
+          if (seen_remarks_.insert(remark).second) results_.remarks.push_back(remark);
+        }
+      } else if (name != "format") {
+        flatten(name, value);
+      }
+    }
+    ++results_.size;
+  }
+
+ private:
+  void flatten(const std::string& path, const Json& value) {
+    if (!value.is_object()) return put(results_.figures, path, value);
+    for (const auto& [name, part] : value.items()) flatten(path + "." + name, part);
+  }
+
+  void put(std::vector<Column>& columns, const std::string& path, const Json& value) {
+    const auto [place, is_new] = indexes_.try_emplace({&columns, path}, columns.size());
+    if (is_new) columns.push_back({path});
+    check_size("this line", results_.size + 1, columns.size());
+    std::vector<FigureValue>& values = columns[place->second].values;
+    values.resize(results_.size + 1);
+    if (value.is_number()) {
+      values.back() = value.get<double>();
+    } else if (!value.is_null()) {
+      values.back() = value.is_string() ? value.get<std::string>() : json_text(value);
+    }
+  }
+
+  SavedResults& results_;
+  std::map<std::pair<const void*, std::string>, std::size_t> indexes_;
+  std::set<std::string> seen_remarks_;
+};
+
+bool is_shallow(const Json& json, std::size_t levels) {
+  if (!json.is_structured()) return true;
+  return levels > 0 && std::all_of(json.begin(), json.end(), [&](const Json& part) { return is_shallow(part, levels - 1); });
+}
+
+// One object after another, on a line each or spread over several as jq leaves them.
+void read_json(const std::string& text, const std::string& source, SavedResults& results) {
+  std::istringstream stream(text);
+  JsonReader reader(results);
+  while (!(stream >> std::ws).eof()) {
+    const std::string_view before = std::string_view(text).substr(0, stream.tellg());
+    const auto fail = [&](std::string_view cause) {
+      throw InputError(fmt::format("{}:{}: {}", source, std::ranges::count(before, '\n') + 1, cause));
+    };
+    try {
+      Json point;
+      stream >> point;
+      if (!is_shallow(point, max_nesting)) throw InputError("this is nested too deeply to be a result");
+      reader.add(point);
+    } catch (const Json::exception&) {
+      fail("this is not a whole result in JSON");
+    } catch (const InputError& error) {
+      fail(error.what());
+    }
+  }
+}
+
+bool varies(const std::vector<double>& numbers) {
+  std::optional<double> first;
+  return std::ranges::any_of(numbers, [&first](double number) {
+    if (std::isnan(number)) return false;
+    if (!first) first = number;
+    return std::abs(number - *first) > 1e-3 * std::abs(*first);
+  });
+}
+
+std::vector<std::string> names_in(const std::vector<Column>& figures, const std::string& section) {
+  std::vector<std::string> names;
+  for (const Column& column : figures) {
+    if (!column.path.starts_with(section + ".")) continue;
+    const std::string name = split(column.path, '.')[1];
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+SavedResults load_results(const std::string& path) {
+  const std::string text = read_text(path, max_results_bytes);
+  SavedResults results{.name = path == "-" ? "" : std::filesystem::path(path).stem().string()};
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  const bool is_json = first != std::string::npos && (text[first] == '{' || text[first] == '[');
+  (is_json ? read_json : read_csv)(text, source_name(path), results);
+  for (std::vector<Column>* columns : {&results.keys, &results.figures}) {
+    for (Column& column : *columns) column.values.resize(results.size);
+  }
+  if (results.jobs().empty()) {
+    throw InputError(source_name(path) + ": there are no results here; make them with `pinsim sweep SCENARIO -o FILE.csv`");
+  }
+  return results;
+}
+
+const Column* SavedResults::figure(std::string_view path) const {
+  const auto found = std::ranges::find(figures, path, &Column::path);
+  return found == figures.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> SavedResults::jobs() const { return names_in(figures, "jobs"); }
+
+std::vector<double> SavedResults::numbers(const std::string& path) const {
+  std::vector<double> all(size, std::numeric_limits<double>::quiet_NaN());
+  const Column* column = figure(path);
+  if (column == nullptr) return all;
+  const Column* status = path.starts_with("jobs.") ? figure("jobs." + split(path, '.')[1] + ".status") : nullptr;
+  const bool needs_its_end = path.ends_with(".time_s") || path.ends_with(".end_s");
+  for (std::size_t point = 0; point < size; ++point) {
+    const auto* word = status != nullptr ? std::get_if<std::string>(&status->values[point]) : nullptr;
+    if (word != nullptr && *word != "ok" && (*word != "running" || needs_its_end)) continue;
+    all[point] = as_number(column->values[point]).value_or(all[point]);
+  }
+  return all;
+}
+
+std::vector<std::string> SavedResults::leading_figures() const {
+  std::vector<std::string> chosen;
+  const auto choose_first = [&](const std::string& prefix, const std::vector<std::string>& names) {
+    const auto found = std::ranges::find_if(names, [&](const std::string& name) { return varies(numbers(prefix + name)); });
+    if (found != names.end()) chosen.push_back(prefix + *found);
+  };
+  for (const std::string& job : jobs()) choose_first("jobs." + job + ".", {"pin_speedup", "speedup"});
+  for (const std::string& job : jobs()) choose_first("jobs." + job + ".", {"latency_p99_s", "time_s"});
+  for (const std::string& cgroup : names_in(figures, "cgroups")) {
+    choose_first("cgroups." + cgroup + ".", {"throttled_share", "throttled_usec"});
+    choose_first("cgroups." + cgroup + ".", {"debt_peak_s"});
+  }
+  if (chosen.empty()) chosen.push_back("jobs." + jobs().front() + ".time_s");
+  return chosen;
+}
+
+std::string SavedResults::label(const std::string& path) const {
+  std::vector<std::string> steps = split(path, '.');
+  if (steps.size() > 2 && (steps[0] == "jobs" || steps[0] == "cgroups")) {
+    const bool is_only_job = steps[0] == "jobs" && jobs().size() == 1;
+    steps[1] += ':';
+    steps.erase(steps.begin(), steps.begin() + (is_only_job ? 2 : 1));
+  }
+  std::string text = fmt::format("{}", fmt::join(steps, " "));
+  if (figure(path) == nullptr) return text;  // a key keeps the name that the user types
+  for (const std::string_view unit : {"_bytes_per_s", "_per_s", "_s", "_usec", "_bytes", "_cpus"}) {
+    if (!text.ends_with(unit)) continue;
+    text.erase(text.size() - unit.size());
+    break;
+  }
+  std::ranges::replace(text, '_', ' ');
+  return text;
+}
+
+std::string SavedResults::point_label(std::size_t point) const {
+  std::vector<std::string> values;
+  values.reserve(keys.size());
+  for (const Column& key : keys) values.push_back(key_text(key.path, key.values[point]));
+  return fmt::format("{}", fmt::join(values, ", "));
+}
+
+std::string_view unit_suffix_of_key(const std::string& path) {
+  static std::map<std::string, std::optional<Kind>> kinds;
+  if (!kinds.contains(path)) kinds[path] = kind_of_path(path);
+  const std::optional<Kind> kind = kinds[path];
+  if (kind == Kind::size) return "_bytes";
+  if (kind == Kind::duration) return "_s";
+  if (kind == Kind::rate) return "_bytes_per_s";
+  return kind == Kind::cpu_limit ? "_cpus" : "";
+}
+
+std::string key_text(const std::string& path, const FigureValue& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  const std::string_view suffix = unit_suffix_of_key(path);
+  const std::optional<double> number = as_number(value);
+  if (!number) return suffix == "_cpus" ? "max" : "none";
+  return suffix.empty() || suffix == "_cpus" ? fmt::format("{:.10g}", *number) : readable_figure(suffix, value);
+}
+
+}  // namespace pinsim
