@@ -29,6 +29,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+find_library(csv_library csv REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
@@ -47,7 +48,8 @@ file(GLOB_RECURSE sim_sources CONFIGURE_DEPENDS sim/*.cpp)
 list(FILTER sim_sources EXCLUDE REGEX "/sim/cli/[^/]*$")
 add_library(pinsim_sim STATIC ${sim_sources})
 target_link_libraries(pinsim_sim PUBLIC pinsim_models nlohmann_json::nlohmann_json yaml-cpp
-                                 PRIVATE PkgConfig::SimGrid Eigen3::Eigen PkgConfig::hwloc pugixml::pugixml)
+                                 PRIVATE PkgConfig::SimGrid Eigen3::Eigen PkgConfig::hwloc pugixml::pugixml
+                                         ${csv_library})
 target_precompile_headers(pinsim_sim PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <fstream>)
 file(GLOB engine_sources CONFIGURE_DEPENDS sim/engine/*.cpp)  # these drive that inner loop
 set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
