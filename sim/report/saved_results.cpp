@@ -187,7 +187,7 @@ std::vector<double> SavedResults::numbers(const std::string& path) const {
 std::vector<std::string> SavedResults::leading_figures() const {
   std::vector<std::string> chosen;
   const auto choose_first = [&](const std::string& prefix, const std::vector<std::string>& names) {
-    const auto found = std::ranges::find_if(names, [&](const std::string& name) { return varies(numbers(prefix + name)); });
+    const auto found = std::ranges::find_if(names, [&](const std::string& one) { return varies(numbers(prefix + one)); });
     if (found != names.end()) chosen.push_back(prefix + *found);
   };
   for (const std::string& job : jobs()) choose_first("jobs." + job + ".", {"pin_speedup", "speedup"});

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#define EIGEN_DONT_VECTORIZE  // so that sums round alike, and a fit repeats, on every processor
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <algorithm>
