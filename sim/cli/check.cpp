@@ -23,16 +23,19 @@ class CheckCommand : public Command {
     options.add("STUDY", "", arguments_.names,
                 "A study's file or name, or a table from `pinsim measure`; by default all shipped studies.");
     arguments_.declare(options);
-    options.add("--summary", "", summary_only_, "Show the targets without the rows, as when no study is named.");
-    options.add("--results", "DIR", folder_,
-                "Where tables and charts go: by default results/ here, unless rows or keys are chosen; or none.");
+    options.add("--summary", "", summary_only_,
+                "Show the targets without the rows, as when no study is named.");
+    options.add(
+        "--results", "DIR", folder_,
+        "Where tables and charts go: by default results/ here, unless rows or keys are chosen; or none.");
     output_.declare(options);
   }
 
   int run() override {
     const bool is_everything = arguments_.names.empty();
     if (is_everything) {
-      for (const std::string& name : config_names("studies")) arguments_.names.push_back(config_path("studies", name));
+      for (const std::string& name : config_names("studies"))
+        arguments_.names.push_back(config_path("studies", name));
     }
     const std::vector<Study> studies = arguments_.studies();
     const Experiment experiment(studies, arguments_.selection());

@@ -8,12 +8,13 @@ namespace pinsim {
 CommandType run_command();
 CommandType sweep_command();
 CommandType merge_command();
+CommandType check_command();
+CommandType fit_command();
+CommandType plot_command();
 
 std::span<const CommandType> command_types() {
   static const std::array types{
-      run_command(),
-      sweep_command(),
-      merge_command(),
+      run_command(), sweep_command(), merge_command(), check_command(), fit_command(), plot_command(),
   };
   return types;
 }

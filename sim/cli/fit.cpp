@@ -17,8 +17,10 @@ namespace {
 Study::Parameter parse_parameter(const std::string& text) {
   const Place place{std::make_shared<Source>(Source{.name = "--free", .has_lines = false})};
   const std::vector<std::string> sides = split(text, '=');
-  const std::vector<std::string> bounds = sides.size() == 2 ? split(sides[1], ',') : std::vector<std::string>();
-  if (bounds.size() != 2) place.fail(excerpt(text), "expected KEY=MIN,MAX, as in machine.bandwidth.node=10GB/s,200GB/s");
+  const std::vector<std::string> bounds =
+      sides.size() == 2 ? split(sides[1], ',') : std::vector<std::string>();
+  if (bounds.size() != 2)
+    place.fail(excerpt(text), "expected KEY=MIN,MAX, as in machine.bandwidth.node=10GB/s,200GB/s");
   return {sides[0], place, bounds[0], bounds[1]};
 }
 
@@ -30,15 +32,20 @@ std::string shell_word(const std::string& word) {
 class FitCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.add("STUDY", "", arguments_.names, "A study's file or name; several are fitted together.").required();
+    options.add("STUDY", "", arguments_.names, "A study's file or name; several are fitted together.")
+        .required();
     options.add("-o,--output", "FILE", path_, "The machine file to write.");
-    options.add("--format", "FORMAT", report_.format_name, "The report's form.").one_of({"table", "csv", "json"});
+    options.add("--format", "FORMAT", report_.format_name, "The report's form.")
+        .one_of({"table", "csv", "json"});
     arguments_.declare(options);
-    options.add("--only", "PATTERN", request_.only, "Fit only the parameters with such a name: thread, 'costs.*'.");
+    options.add("--only", "PATTERN", request_.only,
+                "Fit only the parameters with such a name: thread, 'costs.*'.");
     options.add("--free", "KEY=MIN,MAX", free_, "Fit this key too, or within these bounds.");
-    options.add("--starts", "N", request_.starts, "Search from the present values and N - 1 scattered points.")
+    options
+        .add("--starts", "N", request_.starts, "Search from the present values and N - 1 scattered points.")
         .range(1, 1000);
-    options.add("--rounds", "N", request_.max_rounds, "The most Jacobians that one search takes (12).").range(1, 1000);
+    options.add("--rounds", "N", request_.max_rounds, "The most Jacobians that one search takes (12).")
+        .range(1, 1000);
     options.add("--quick", "", request_.quick, "Take slopes only from the study's scaled-down rows.");
   }
 
@@ -86,7 +93,8 @@ class FitCommand : public Command {
     add("--only ", request_.only);
     add("--free ", free_);
     if (request_.starts > 1) words.push_back(fmt::format("--starts {}", request_.starts));
-    if (request_.max_rounds != FitRequest().max_rounds) words.push_back(fmt::format("--rounds {}", request_.max_rounds));
+    if (request_.max_rounds != FitRequest().max_rounds)
+      words.push_back(fmt::format("--rounds {}", request_.max_rounds));
     if (request_.quick) words.emplace_back("--quick");
     return fmt::format("{}", fmt::join(words, " "));
   }
@@ -102,7 +110,8 @@ class FitCommand : public Command {
 
 CommandType fit_command() {
   return {"fit", "Calibrate a machine to a study's fit rows",
-          "pinsim fit vfio-batching\npinsim fit vfio-pinning --machine xeon-8167m -o xeon.yaml", make_command<FitCommand>};
+          "pinsim fit vfio-batching\npinsim fit vfio-pinning --machine xeon-8167m -o xeon.yaml",
+          make_command<FitCommand>};
 }
 
 }  // namespace pinsim

@@ -16,28 +16,35 @@ namespace {
 class PlotCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.add("RESULTS", "", input_, "The CSV or JSON of a sweep or a run, or - for standard input.").required();
-    options.add("-o,--output", "FILE", output_, "A chart (.svg, .png) or a report (.html); by default RESULTS.svg.");
-    options.add("--figure", "PATH", figures_, "A figure to draw, such as jobs.guest.pin_s; by default the leading ones.");
+    options.add("RESULTS", "", input_, "The CSV or JSON of a sweep or a run, or - for standard input.")
+        .required();
+    options.add("-o,--output", "FILE", output_,
+                "A chart (.svg, .png) or a report (.html); by default RESULTS.svg.");
+    options.add("--figure", "PATH", figures_,
+                "A figure to draw, such as jobs.guest.pin_s; by default the leading ones.");
     options.add("--x", "KEY", chart_.x, "The swept key for the horizontal axis.");
     options.add("--breakdown", "JOB", breakdown_, "Draw where this job's time goes, at each point.");
-    options.add("--title", "TEXT", chart_.title, "The heading; by default the scenario's description or the file's name.");
+    options.add("--title", "TEXT", chart_.title,
+                "The heading; by default the scenario's description or the file's name.");
   }
 
   int run() override {
-    if (output_.empty()) output_ = input_ == "-" ? "-" : std::filesystem::path(input_).replace_extension(".svg").string();
+    if (output_.empty())
+      output_ = input_ == "-" ? "-" : std::filesystem::path(input_).replace_extension(".svg").string();
     const std::string extension = lower_case(std::filesystem::path(output_).extension().string());
     const bool is_report = extension == ".html" || extension == ".htm";
     if (!is_report && extension != ".svg" && extension != ".png" && output_ != "-") {
       throw InputError(output_ + ": the name must end in .svg, .png or .html");
     }
-    if (is_report && !breakdown_.empty()) throw InputError("--breakdown is for a chart; a report has every job's");
+    if (is_report && !breakdown_.empty())
+      throw InputError("--breakdown is for a chart; a report has every job's");
     require_gnuplot();
     OutputFile file(output_);
     const SavedResults results = load_results(input_);
     if (chart_.title.empty()) chart_.title = default_title(results);
-    file.stream() << (is_report ? html_report(results, figures(results, 6), chart_)
-                                : picture(results).render(extension == ".png" ? ImageType::png : ImageType::svg));
+    file.stream() << (is_report
+                          ? html_report(results, figures(results, 6), chart_)
+                          : picture(results).render(extension == ".png" ? ImageType::png : ImageType::svg));
     file.commit();
     return exit_ok;
   }
@@ -58,8 +65,10 @@ class PlotCommand : public Command {
       paths.push_back(column.path);
       if (column.path == name || column.path.ends_with("." + name)) matches.push_back(column.path);
     }
-    if (matches.empty()) throw InputError("--figure: the results have no " + name + did_you_mean(name, paths));
-    if (matches.size() > 1) throw InputError("--figure: " + name + " could be " + matches[0] + " or " + matches[1]);
+    if (matches.empty())
+      throw InputError("--figure: the results have no " + name + did_you_mean(name, paths));
+    if (matches.size() > 1)
+      throw InputError("--figure: " + name + " could be " + matches[0] + " or " + matches[1]);
     if (std::ranges::all_of(results.numbers(matches[0]), [](double number) { return std::isnan(number); })) {
       throw InputError("--figure: " + matches[0] + " is not a number at any point");
     }
@@ -77,12 +86,15 @@ class PlotCommand : public Command {
 
   [[nodiscard]] Picture picture(const SavedResults& results) const {
     const std::size_t keys = varying_keys(results);
-    if (keys > 0 && breakdown_.empty()) return sweep_chart(results, figures(results, keys > 2 ? 1 : 4), chart_);
+    if (keys > 0 && breakdown_.empty())
+      return sweep_chart(results, figures(results, keys > 2 ? 1 : 4), chart_);
     if (!figures_.empty() || !chart_.x.empty()) {
-      throw InputError(keys > 0 ? "--breakdown takes neither --figure nor --x" : "--figure and --x need results in which a key varies");
+      throw InputError(keys > 0 ? "--breakdown takes neither --figure nor --x"
+                                : "--figure and --x need results in which a key varies");
     }
     if (!breakdown_.empty() && std::ranges::count(results.jobs(), breakdown_) == 0) {
-      throw InputError("--breakdown: there is no job " + breakdown_ + did_you_mean(breakdown_, results.jobs()));
+      throw InputError("--breakdown: there is no job " + breakdown_ +
+                       did_you_mean(breakdown_, results.jobs()));
     }
     std::optional<Picture> chart = breakdown_chart(results, breakdown_, chart_.title);
     if (!chart) throw InputError(source_name(input_) + ": there is no breakdown of a job that ran to draw");
@@ -100,7 +112,8 @@ class PlotCommand : public Command {
 
 CommandType plot_command() {
   return {"plot", "Draw a sweep's results as a chart or a one-file report",
-          "pinsim plot sweep.csv -o chart.svg\npinsim plot sweep.json -o report.html", make_command<PlotCommand>};
+          "pinsim plot sweep.csv -o chart.svg\npinsim plot sweep.json -o report.html",
+          make_command<PlotCommand>};
 }
 
 }  // namespace pinsim

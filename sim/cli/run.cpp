@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "sim/cli/scenario_arguments.hpp"
+#include "sim/cli/timeline_arguments.hpp"
 #include "sim/io/files.hpp"
 #include "sim/report/records.hpp"
 #include "sim/report/run_view.hpp"
@@ -13,17 +14,21 @@ namespace {
 
 class RunCommand : public Command {
  public:
-  void declare(Options& options) override { arguments_.declare(options); }
+  void declare(Options& options) override {
+    arguments_.declare(options);
+    timeline_.declare(options);
+  }
 
   int run() override {
     const Node document = load_scenario(arguments_.scenario);
     Scenario scenario = resolve(Sweep::single(document, parse_overrides(arguments_.sets)).document_at(0));
     const PoolOptions pool_options = arguments_.pool_options();
     OutputFile out(arguments_.output.path);
+    timeline_.prepare(std::filesystem::path(source_name(arguments_.scenario)).stem(), arguments_.repeat);
 
     const auto simulate_seed = [&](std::size_t seed) {
       scenario.seed += static_cast<std::int64_t>(seed);
-      return simulate(scenario);
+      return timeline_.simulate_recording(scenario);
     };
     Trial trial = summarise(run_all(std::max(arguments_.repeat, 1), simulate_seed, pool_options));
     if (trial.status == "timeout") {
@@ -31,7 +36,8 @@ class RunCommand : public Command {
       return exit_unmet;
     }
     if (!trial.ok()) throw std::runtime_error("the simulation crashed: " + trial.reason);
-    if (document.find("sweep") != nullptr) trial.remarks.note("the `sweep` block is ignored; `pinsim sweep` runs it");
+    if (document.find("sweep") != nullptr)
+      trial.remarks.note("the `sweep` block is ignored; `pinsim sweep` runs it");
 
     switch (arguments_.output.format()) {
       case Format::table: out.stream() << run_view(scenario, trial); break;
@@ -39,12 +45,14 @@ class RunCommand : public Command {
       case Format::json: out.stream() << json_text(run_json(scenario, trial)) << '\n'; break;
     }
     out.commit();
+    timeline_.commit();
     tell(trial.remarks);
     return exit_ok;
   }
 
  private:
   ScenarioArguments arguments_;
+  TimelineArguments timeline_;
 };
 
 }  // namespace

@@ -45,7 +45,9 @@ struct StudyArguments {
     return chosen;
   }
 
-  [[nodiscard]] bool chooses_rows() const { return !table.empty() || !machine.empty() || !conditions.empty(); }
+  [[nodiscard]] bool chooses_rows() const {
+    return !table.empty() || !machine.empty() || !conditions.empty();
+  }
 };
 
 }  // namespace pinsim

@@ -72,7 +72,8 @@ struct Split {
 
   static void end_row(int /*terminator*/, void* self) {
     Split& split = *static_cast<Split*>(self);
-    if (split.rows.size() > split.limits_.rows) split.stop(fmt::format("the limit is {} rows", split.limits_.rows));
+    if (split.rows.size() > split.limits_.rows)
+      split.stop(fmt::format("the limit is {} rows", split.limits_.rows));
     Row row = std::exchange(split.row_, {});
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     row.cells.shrink_to_fit();
@@ -145,7 +146,8 @@ std::string column_name(std::string_view heading) {
   return name;
 }
 
-CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed, TableLimits limits)
+CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed,
+                   TableLimits limits)
     : source_(std::move(source)) {
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(source_ + ": this is not UTF-8 text; save the table as CSV in UTF-8");
@@ -163,8 +165,8 @@ CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<
     const auto count = std::ranges::count(columns_, name);
     if (count > 1) throw InputError(fmt::format("{}: two columns are called {}", place, name));
     if (count == 0) {
-      throw InputError(
-          fmt::format("{}: there is no column {}; the header has {}", place, name, fmt::join(columns_, ", ")));
+      throw InputError(fmt::format("{}: there is no column {}; the header has {}", place, name,
+                                   fmt::join(columns_, ", ")));
     }
   }
   for (std::size_t at = header.row + 1; at < split.rows.size(); ++at) {
@@ -172,8 +174,9 @@ CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<
     if (row.cells.front().starts_with("# ") || row.cells == headings_) continue;
     rows_.push_back(std::move(row));
     if (rows_.back().cells.size() > columns_.size()) {
-      fail(size() - 1, fmt::format("this row has {} cells and the header {}; quote any cell that holds a '{}'",
-                                   rows_.back().cells.size(), columns_.size(), separator_));
+      fail(size() - 1,
+           fmt::format("this row has {} cells and the header {}; quote any cell that holds a '{}'",
+                       rows_.back().cells.size(), columns_.size(), separator_));
     }
   }
   if (rows_.empty()) throw InputError(place + ": the table has no rows below its header");
@@ -226,7 +229,8 @@ double CsvTable::number(std::size_t row, std::string_view column) const {
   const std::string text = value(row, column);
   if (const std::optional<double> number = plain_number(text)) return *number;
   if (text.empty()) fail(row, fmt::format("{}: the cell is empty, and needs a number", column));
-  fail(row, fmt::format("{}: '{}' is not a number; write it with no unit and no thousands separator", column, excerpt(text)));
+  fail(row, fmt::format("{}: '{}' is not a number; write it with no unit and no thousands separator", column,
+                        excerpt(text)));
 }
 
 void CsvTable::put(std::size_t row, const std::string& column, std::string value) {

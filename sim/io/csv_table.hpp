@@ -1,5 +1,5 @@
-// A user's table, as spreadsheets and people save it: commas, semicolons or tabs, either decimal mark, a title
-// above the header, empty rows, and headers in any case. Every failure is an InputError with its line.
+// A user's table, as spreadsheets and people save it: commas, semicolons or tabs, either decimal mark, a
+// title above the header, empty rows, and headers in any case. Every failure is an InputError with its line.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,8 @@ class CsvTable {
   CsvTable() = default;
 
   // The header is the row that has the `needed` columns. `source` is what messages call the text.
-  CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed, TableLimits limits = {});
+  CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed,
+           TableLimits limits = {});
 
   [[nodiscard]] const std::string& source() const { return source_; }
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
@@ -38,7 +39,9 @@ class CsvTable {
   [[nodiscard]] const std::string& cell(std::size_t row, std::string_view column) const;
 
   // The same, but a number has a decimal point.
-  [[nodiscard]] std::string value(std::size_t row, std::string_view column) const { return value(row, index(column)); }
+  [[nodiscard]] std::string value(std::size_t row, std::string_view column) const {
+    return value(row, index(column));
+  }
   [[nodiscard]] std::string value(std::size_t row, std::size_t column) const;
 
   [[nodiscard]] double number(std::size_t row, std::string_view column) const;

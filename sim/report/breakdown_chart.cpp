@@ -48,11 +48,14 @@ std::vector<std::string> visible_activities(const SavedResults& results, const s
   for (const SavedResults::Column& column : results.figures) {
     for (const Bar& bar : bars) {
       if (!column.path.starts_with(prefix_of(bar)) || !column.path.ends_with("_s")) continue;
-      const std::string name = column.path.substr(prefix_of(bar).size(), column.path.size() - prefix_of(bar).size() - 2);
-      if (std::ranges::count(activities, name) == 0 && seconds_in(results, bar, name) > 0) activities.push_back(name);
+      const std::string name =
+          column.path.substr(prefix_of(bar).size(), column.path.size() - prefix_of(bar).size() - 2);
+      if (std::ranges::count(activities, name) == 0 && seconds_in(results, bar, name) > 0)
+        activities.push_back(name);
     }
   }
-  std::ranges::stable_partition(activities, [](const std::string& name) { return name != "idle" && name != "asleep"; });
+  std::ranges::stable_partition(activities,
+                                [](const std::string& name) { return name != "idle" && name != "asleep"; });
   return activities;
 }
 
@@ -60,14 +63,16 @@ std::string verdict_on(const SavedResults& results, const Bar& bar) {
   for (const std::string name : {"status", "limited_by"}) {
     const SavedResults::Column* column = results.figure("jobs." + bar.job + "." + name);
     const auto* text = column != nullptr ? std::get_if<std::string>(&column->values[bar.point]) : nullptr;
-    if (text != nullptr && *text != "ok" && *text != "running") return shortened(text->substr(0, text->find(':')), 28);
+    if (text != nullptr && *text != "ok" && *text != "running")
+      return shortened(text->substr(0, text->find(':')), 28);
   }
   return "";
 }
 
 }  // namespace
 
-std::optional<Picture> breakdown_chart(const SavedResults& results, const std::string& job, const std::string& title) {
+std::optional<Picture> breakdown_chart(const SavedResults& results, const std::string& job,
+                                       const std::string& title) {
   std::vector<Bar> bars = choose_bars(results, job);
   const std::vector<std::string> activities = visible_activities(results, bars);
   if (activities.empty()) return std::nullopt;
@@ -86,7 +91,8 @@ std::optional<Picture> breakdown_chart(const SavedResults& results, const std::s
   for (const SavedResults::Column& key : results.keys) keys.push_back(results.label(key.path));
   std::string subtitle = "The average thread's time, and what limits it";
   if (!job.empty()) subtitle += fmt::format(", by {}", fmt::join(keys, ", "));
-  if (!job.empty() && results.size > max_bars) subtitle += fmt::format(" ({} of {} points)", max_bars, results.size);
+  if (!job.empty() && results.size > max_bars)
+    subtitle += fmt::format(" ({} of {} points)", max_bars, results.size);
   Picture picture(chart_width);
   picture.add_heading(title, subtitle);
   const std::vector<LegendEntry> legend = activity_legend(activities);
@@ -102,13 +108,17 @@ std::optional<Picture> breakdown_chart(const SavedResults& results, const std::s
   }
   const double height = bar_pitch * static_cast<double>(std::max<std::size_t>(bars.size(), 2));
   picture.start_panel({left, picture.add_room(height + 64) + 12, chart_width - left - 210, height});
-  picture.command("set xrange [0:{:e}]\nset xlabel {}", 1.01 * longest / unit.size, quote(unit.label("time")));
-  picture.command("set yrange [{0}.5:-0.5]\nset y2range [{0}.5:-0.5]\nset grid xtics noytics", bars.size() - 1);
-  picture.command("set ytics scale 0 {}\nset y2tics scale 0 textcolor '#666666' {}", tics(labels), tics(limits));
+  picture.command("set xrange [0:{:e}]\nset xlabel {}", 1.01 * longest / unit.size,
+                  quote(unit.label("time")));
+  picture.command("set yrange [{0}.5:-0.5]\nset y2range [{0}.5:-0.5]\nset grid xtics noytics",
+                  bars.size() - 1);
+  picture.command("set ytics scale 0 {}\nset y2tics scale 0 textcolor '#666666' {}", tics(labels),
+                  tics(limits));
   std::vector<std::string> layers;
   for (std::size_t at = 0; at < activities.size(); ++at) {
-    layers.push_back(fmt::format("{0} using (0):1:($2/{1:e}):($3/{1:e}):($1-0.36):($1+0.36) with boxxyerror linecolor '{2}'",
-                                 picture.data(segments[at]), unit.size, legend[at].colour));
+    layers.push_back(fmt::format(
+        "{0} using (0):1:($2/{1:e}):($3/{1:e}):($1-0.36):($1+0.36) with boxxyerror linecolor '{2}'",
+        picture.data(segments[at]), unit.size, legend[at].colour));
   }
   picture.plot(layers);
   return picture;

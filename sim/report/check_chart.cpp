@@ -19,7 +19,8 @@ std::vector<std::pair<double, std::string>> log_tics(double low, double high) {
   if (decades < 3.2) leads = {1, 2, 5};
   if (decades < 1) leads = {1, 1.5, 2, 3, 4, 5, 7};
   std::vector<std::pair<double, std::string>> labels;
-  for (int power = static_cast<int>(std::floor(std::log10(low))); power <= std::log10(high); power += decades > 6 ? 2 : 1) {
+  for (int power = static_cast<int>(std::floor(std::log10(low))); power <= std::log10(high);
+       power += decades > 6 ? 2 : 1) {
     for (const double lead : leads) {
       const double value = lead * std::pow(10, power);
       labels.emplace_back(value, fmt::format("{:.7g}", value));
@@ -49,11 +50,13 @@ void draw_measure(Picture& picture, const Box& box, const StudyCheck& check, std
   const double high = std::ranges::max(values) * 1.4;
 
   const Study::Measure& measure = check.study->measures[index];
-  picture.start_panel(box, measure.name + (left_out > 0 ? fmt::format(" ({} rows at 0 or missing)", left_out) : ""));
+  picture.start_panel(
+      box, measure.name + (left_out > 0 ? fmt::format(" ({} rows at 0 or missing)", left_out) : ""));
   const std::string labels = tics(log_tics(low, high));
   picture.command("set logscale xy\nset xrange [{0:e}:{1:e}]\nset yrange [{0:e}:{1:e}]", low, high);
   picture.command("set xtics {0}\nset ytics {0}\nset grid xtics", labels);
-  picture.command("set xlabel {}\nset ylabel 'predicted' offset 1, 0", quote(shortened("measured " + measure.column, 44)));
+  picture.command("set xlabel {}\nset ylabel 'predicted' offset 1, 0",
+                  quote(shortened("measured " + measure.column, 44)));
   const std::string band = picture.data({{low, 0.9 * low, 1.1 * low}, {high, 0.9 * high, 1.1 * high}});
   std::vector<std::string> layers{band + " using 1:2:3 with filledcurves fillcolor '#dfe8ef'",
                                   band + " using 1:1 with lines linecolor '#8899a6'"};
@@ -63,7 +66,8 @@ void draw_measure(Picture& picture, const Box& box, const StudyCheck& check, std
   const double size = values.size() > 100 ? 0.5 : 0.8;
   add(rival, "pointtype 2 pointsize 0.45 linecolor '#aaaaaa'");
   add(test, fmt::format("pointtype 7 pointsize {} linecolor '{}'", size, series_colour(0)));
-  add(fit, fmt::format("pointtype 6 pointsize {} linewidth 1.3 linecolor '{}'", size + 0.2, series_colour(1)));
+  add(fit,
+      fmt::format("pointtype 6 pointsize {} linewidth 1.3 linecolor '{}'", size + 0.2, series_colour(1)));
   picture.plot(layers);
 }
 
@@ -93,7 +97,8 @@ Picture check_chart(const StudyCheck& check) {
   double top = 0;
   for (std::size_t at = 0; at < measures.size(); ++at) {
     if (at % across == 0) top = picture.add_room(side + 90) + 36;
-    draw_measure(picture, {gutter + static_cast<double>(at % across) * (side + gutter), top, side, side}, check, measures[at]);
+    draw_measure(picture, {gutter + static_cast<double>(at % across) * (side + gutter), top, side, side},
+                 check, measures[at]);
   }
   return picture;
 }

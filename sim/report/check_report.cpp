@@ -38,7 +38,9 @@ FigureValue stored_cell(const Comparison& row, const std::string& column) {
 
 std::string role(const Comparison& row) { return row.is_fit() ? "fit" : "test"; }
 
-const std::string& measure_name(const Comparison& row) { return row.seen.study->measures[row.seen.measure].name; }
+const std::string& measure_name(const Comparison& row) {
+  return row.seen.study->measures[row.seen.measure].name;
+}
 
 std::string outcome(const Verdict& verdict) {
   const Study::Target& target = *verdict.target;
@@ -50,7 +52,8 @@ std::string outcome(const Verdict& verdict) {
 // Columns that are empty below the heading are left out.
 std::vector<Cells> without_empty_columns(std::vector<Cells> rows) {
   for (std::size_t column = rows.front().size(); column-- > 0;) {
-    if (std::any_of(rows.begin() + 1, rows.end(), [&](const Cells& row) { return !row[column].empty(); })) continue;
+    if (std::any_of(rows.begin() + 1, rows.end(), [&](const Cells& row) { return !row[column].empty(); }))
+      continue;
     for (Cells& row : rows) row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
   }
   return rows;
@@ -59,7 +62,9 @@ std::vector<Cells> without_empty_columns(std::vector<Cells> rows) {
 std::vector<Cells> summary_rows(std::span<const StudyCheck> checks, bool name_studies) {
   std::vector<Cells> rows{{"study", "target", "rows", "median", "limit", "p90", "limit", "met", "needs",
                            "USL median", "USL p90", "fit rows", "their median", "verdict"}};
-  const auto limit = [](std::optional<double> share) { return share ? fmt::format("{:.4g}%", 100 * *share) : ""; };
+  const auto limit = [](std::optional<double> share) {
+    return share ? fmt::format("{:.4g}%", 100 * *share) : "";
+  };
   for (const StudyCheck& check : checks) {
     for (const Verdict& verdict : check.verdicts) {
       const Study::Target& target = *verdict.target;
@@ -67,12 +72,12 @@ std::vector<Cells> summary_rows(std::span<const StudyCheck> checks, bool name_st
       const bool counts = target.counts_rows_met();
       const bool shows_fit = !verdict.is_fitted_only() && verdict.fit.count > 0;
       rows.push_back({name_studies && &verdict == check.verdicts.data() ? check.study->name : "", target.name,
-                      target.order ? "" : std::to_string(judged.count), percent(judged.median), limit(target.median),
-                      percent(judged.p90), limit(target.p90),
+                      target.order ? "" : std::to_string(judged.count), percent(judged.median),
+                      limit(target.median), percent(judged.p90), limit(target.p90),
                       counts ? fmt::format("{} of {}", judged.met, judged.count) : "",
-                      counts ? limit(target.share) : "", percent(verdict.rival.median), percent(verdict.rival.p90),
-                      shows_fit ? std::to_string(verdict.fit.count) : "", shows_fit ? percent(verdict.fit.median) : "",
-                      outcome(verdict)});
+                      counts ? limit(target.share) : "", percent(verdict.rival.median),
+                      percent(verdict.rival.p90), shows_fit ? std::to_string(verdict.fit.count) : "",
+                      shows_fit ? percent(verdict.fit.median) : "", outcome(verdict)});
     }
   }
   return without_empty_columns(std::move(rows));
@@ -136,8 +141,10 @@ std::string rows_text(const StudyCheck& check) {
         for (const std::string& column : study.inputs) cells.push_back(study.table.value(seen.row, column));
         const bool has_range = !study.measures[measure].min_column.empty();
         cells.insert(cells.end(),
-                     {number_text(seen.measured), has_range ? number_text(seen.low) + " to " + number_text(seen.high) : "",
-                      number_text(row.predicted), (row.error() > 0 && std::isfinite(row.error()) ? "+" : "") + percent(row.error()),
+                     {number_text(seen.measured),
+                      has_range ? number_text(seen.low) + " to " + number_text(seen.high) : "",
+                      number_text(row.predicted),
+                      (row.error() > 0 && std::isfinite(row.error()) ? "+" : "") + percent(row.error()),
                       row.rival ? number_text(*row.rival) : "", row.problem});
       }
       if (rows.size() == 1) continue;
@@ -153,7 +160,8 @@ std::string summary_text(std::span<const StudyCheck> checks) {
   std::string text = table_text(summary_rows(checks, true));
   std::string remarks;
   for (const StudyCheck& check : checks) {
-    for (const std::string& remark : remarks_on(check)) remarks += one_line(check.study->name + ", " + remark) + "\n";
+    for (const std::string& remark : remarks_on(check))
+      remarks += one_line(check.study->name + ", " + remark) + "\n";
   }
   return remarks.empty() ? text : text + "\n" + remarks;
 }
@@ -161,8 +169,10 @@ std::string summary_text(std::span<const StudyCheck> checks) {
 std::string summary_markdown(std::span<const StudyCheck> checks, bool with_charts) {
   std::string text =
       "# Predictions against measurements\n\n"
-      "`pinsim check` wrote this page. Errors are relative, and are those of rows that no value was fitted to, except\n"
-      "where a line says otherwise. USL is the rival: the Universal Scalability Law, fitted to the same table.\n";
+      "`pinsim check` wrote this page. Errors are relative, and are those of rows that no value was fitted "
+      "to, except\n"
+      "where a line says otherwise. USL is the rival: the Universal Scalability Law, fitted to the same "
+      "table.\n";
   for (const StudyCheck& check : checks) {
     const Study& study = *check.study;
     text += fmt::format("\n## {}\n\n", markdown_text(study.title.empty() ? study.name : study.title));
@@ -189,9 +199,15 @@ std::string rows_csv(std::span<const StudyCheck> checks) {
   std::string text = csv_header(header);
   for (const StudyCheck& check : checks) {
     for (const Comparison& row : check.comparisons) {
-      std::vector<FigureValue> cells{check.study->name, std::int64_t{check.study->table.line(row.seen.row)}, role(row),
-                                     measure_name(row), row.seen.figure, row.seen.measured, stored(row.predicted),
-                                     stored(row.error()), stored(row.rival)};
+      std::vector<FigureValue> cells{check.study->name,
+                                     std::int64_t{check.study->table.line(row.seen.row)},
+                                     role(row),
+                                     measure_name(row),
+                                     row.seen.figure,
+                                     row.seen.measured,
+                                     stored(row.predicted),
+                                     stored(row.error()),
+                                     stored(row.rival)};
       for (std::size_t at = fixed; at < header.size(); ++at) cells.push_back(stored_cell(row, header[at]));
       text += csv_line(cells);
     }
@@ -201,8 +217,13 @@ std::string rows_csv(std::span<const StudyCheck> checks) {
 
 Json check_json(const StudyCheck& check) {
   const Study& study = *check.study;
-  Json json{{"format", 1}, {"study", study.name}, {"title", study.title}, {"credit", study.credit},
-            {"passed", check.passed()}, {"targets", Json::array()}, {"rows", Json::array()}};
+  Json json{{"format", 1},
+            {"study", study.name},
+            {"title", study.title},
+            {"credit", study.credit},
+            {"passed", check.passed()},
+            {"targets", Json::array()},
+            {"rows", Json::array()}};
   for (const Verdict& verdict : check.verdicts) {
     json["targets"].push_back({{"name", verdict.target->name},
                                {"passed", verdict.passed},

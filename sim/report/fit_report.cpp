@@ -47,20 +47,23 @@ std::vector<std::string> names_of(const FitResult& fit, const std::vector<std::s
 std::string table_report(const FitResult& fit) {
   std::vector<Cells> rows{{"parameter", "start", "fitted", "standard error", "bounds", ""}};
   for (const FittedValue& fitted : fit.values) {
-    rows.push_back({fitted.name, text_of(fitted, fitted.start), text_of(fitted, fitted.value), uncertainty_text(fitted),
+    rows.push_back({fitted.name, text_of(fitted, fitted.start), text_of(fitted, fitted.value),
+                    uncertainty_text(fitted),
                     text_of(fitted, fitted.bounds.least) + " to " + text_of(fitted, fitted.bounds.most),
                     is_at_bound(fitted) ? "at its bound" : ""});
   }
   std::string text = table_text(rows);
   text += fmt::format("\nError on {} fit measurements: median {:.1f}% (at the start {:.1f}%), p90 {:.1f}%.\n",
-                      fit.measurements, 100 * fit.median_error, 100 * fit.median_error_before, 100 * fit.p90_error);
+                      fit.measurements, 100 * fit.median_error, 100 * fit.median_error_before,
+                      100 * fit.p90_error);
   for (const std::vector<std::size_t>& group : fit.confounded) {
     text += fmt::format("The data cannot tell apart: {}.\n", fmt::join(names_of(fit, group), ", "));
   }
   if (fit.measurements <= fit.values.size()) {
     text += "No measurement is left over to estimate the standard errors from.\n";
   }
-  if (!fit.converged) text += "The search was still improving when it stopped; start again from these values.\n";
+  if (!fit.converged)
+    text += "The search was still improving when it stopped; start again from these values.\n";
   return text;
 }
 
@@ -98,7 +101,9 @@ class MachineWriter {
     const bool has_base = machine_base(fit.scenarios.front()) != nullptr;
     if (!has_base || machine.children.empty()) return;
     const std::shared_ptr<const Source>& source = machine.children.front().place.source;
-    if (source == nullptr || !source->has_lines || source == machine_base(fit.scenarios.front())->place.source) return;
+    if (source == nullptr || !source->has_lines ||
+        source == machine_base(fit.scenarios.front())->place.source)
+      return;
     source_ = source.get();
     lines_ = split(read_text(source->name, max_yaml_bytes), '\n');
     while (heading_lines_ < lines_.size() && lines_[heading_lines_].starts_with('#')) ++heading_lines_;
@@ -114,13 +119,15 @@ class MachineWriter {
     return text + own + "\n";
   }
 
-  [[nodiscard]] std::string entries(const Node& map, const std::string& path, const std::string& indent) const {
+  [[nodiscard]] std::string entries(const Node& map, const std::string& path,
+                                    const std::string& indent) const {
     std::string text;
     for (const Node& entry : map.children) {
       text += comments_above(entry, indent);
       const std::string entry_path = join_path(path, entry.name);
       const bool is_section = entry.is_map() && !entry.children.empty();
-      const std::string yaml = is_section ? entry.name + ":\n" : to_yaml(Json::object({{entry.name, to_json(entry)}}));
+      const std::string yaml =
+          is_section ? entry.name + ":\n" : to_yaml(Json::object({{entry.name, to_json(entry)}}));
       std::string comment = comment_beside(entry, entry_path);
       for (const std::string& line : split(yaml.substr(0, yaml.size() - 1), '\n')) {
         text += indent + line + (comment.empty() ? "" : "  # " + std::exchange(comment, "")) + "\n";
@@ -151,14 +158,16 @@ class MachineWriter {
 
   [[nodiscard]] std::string comment_beside(const Node& entry, const std::string& path) const {
     std::string old;
-    if (const std::optional<std::size_t> line = own_line(entry); line && entry.text.find('#') == std::string::npos) {
+    if (const std::optional<std::size_t> line = own_line(entry);
+        line && entry.text.find('#') == std::string::npos) {
       const std::size_t mark = lines_[*line].find(" #");
       if (mark != std::string::npos) old = trimmed(std::string_view(lines_[*line]).substr(mark + 2));
     }
     const auto fitted = std::ranges::find(fit_.values, path, &FittedValue::name);
     if (fitted == fit_.values.end()) return old;
     if (old.starts_with(value_mark)) old.erase(0, std::min(old.find("); "), old.size()) + 3);
-    return fmt::format("{}{}{}){}", value_mark, uncertainty_text(*fitted), is_at_bound(*fitted) ? ", at its bound" : "",
+    return fmt::format("{}{}{}){}", value_mark, uncertainty_text(*fitted),
+                       is_at_bound(*fitted) ? ", at its bound" : "",
                        old.empty() || old == "fitted" ? "" : "; " + old);
   }
 
@@ -171,8 +180,9 @@ class MachineWriter {
 // Keeps an entry's place, and with it its comments.
 void put_text(Node& map, const std::string& path, const std::string& text) {
   Node* node = &map;
-  for (const std::string& step : split_path(path)) {
-    node = node->find(step) != nullptr ? node->find(step) : &node->put({.type = Node::Type::map, .name = step});
+  for (const std::string& step : split(path, '.')) {
+    node =
+        node->find(step) != nullptr ? node->find(step) : &node->put({.type = Node::Type::map, .name = step});
   }
   *node = {.type = Node::Type::scalar, .name = node->name, .text = text, .place = node->place};
 }
@@ -183,20 +193,30 @@ std::string fit_report(const FitResult& fit, Format format) {
   if (format == Format::table) return table_report(fit);
   const Cells columns{"name", "text", "value", "standard_error", "start", "min", "max"};
   std::string csv = csv_header(columns);
-  Json json{{"format", 1}, {"parameters", Json::array()}, {"confounded", Json::array()},
-            {"measurements", fit.measurements}, {"simulations", fit.simulations}, {"median_error", fit.median_error},
-            {"p90_error", fit.p90_error}, {"converged", fit.converged}};
+  Json json{{"format", 1},
+            {"parameters", Json::array()},
+            {"confounded", Json::array()},
+            {"measurements", fit.measurements},
+            {"simulations", fit.simulations},
+            {"median_error", fit.median_error},
+            {"p90_error", fit.p90_error},
+            {"converged", fit.converged}};
   for (const FittedValue& fitted : fit.values) {
     const auto plain = [&](double value) { return FigureValue(in_result_units(fitted, value)); };
-    const std::vector<FigureValue> cells{fitted.name, text_of(fitted, fitted.value), plain(fitted.value),
-                                         fitted.error ? plain(*fitted.error) : FigureValue(), plain(fitted.start),
-                                         plain(fitted.bounds.least), plain(fitted.bounds.most)};
+    const std::vector<FigureValue> cells{fitted.name,
+                                         text_of(fitted, fitted.value),
+                                         plain(fitted.value),
+                                         fitted.error ? plain(*fitted.error) : FigureValue(),
+                                         plain(fitted.start),
+                                         plain(fitted.bounds.least),
+                                         plain(fitted.bounds.most)};
     csv += csv_line(cells);
     Json& entry = json["parameters"].emplace_back();
     for (std::size_t at = 0; at < columns.size(); ++at) entry[columns[at]] = to_json(cells[at]);
     entry["has_effect"] = fitted.has_effect;
   }
-  for (const std::vector<std::size_t>& group : fit.confounded) json["confounded"].push_back(names_of(fit, group));
+  for (const std::vector<std::size_t>& group : fit.confounded)
+    json["confounded"].push_back(names_of(fit, group));
   return format == Format::csv ? csv : json_text(json) + "\n";
 }
 
@@ -205,8 +225,8 @@ std::string fitted_file(const FitResult& fit, std::span<const Study> studies, co
   std::string others;
   for (const FittedValue& fitted : fit.values) {
     if (fitted.is_of_machine()) continue;
-    others += fmt::format("{}{}: {}  # {}\n", has_machine ? "#   " : "", fitted.name, text_of(fitted, fitted.value),
-                          uncertainty_text(fitted));
+    others += fmt::format("{}{}: {}  # {}\n", has_machine ? "#   " : "", fitted.name,
+                          text_of(fitted, fitted.value), uncertainty_text(fitted));
   }
   if (!has_machine) return fmt::format("{}{}\n{}", command_mark, one_line(command), others);
 

@@ -11,8 +11,8 @@ namespace pinsim {
 
 std::string fit_report(const FitResult& fit, Format format);
 
-// The fit rows' machine, whole and with its file's comments, with the fitted values in place. If no value is a
-// machine's, it is the values alone, ready to paste into the study.
+// The fit rows' machine, whole and with its file's comments, with the fitted values in place. If no value is
+// a machine's, it is the values alone, ready to paste into the study.
 std::string fitted_file(const FitResult& fit, std::span<const Study> studies, const std::string& command);
 
 }  // namespace pinsim

@@ -47,14 +47,17 @@ Element add_scrolling(Element parent, const char* tag) {
 
 void add_picture(Element parent, const Picture& picture, const std::string& description) {
   pugi::xml_document image;
-  if (!image.load_string(picture.render(ImageType::svg).c_str())) throw std::runtime_error("gnuplot wrote a broken SVG");
+  if (!image.load_string(picture.render(ImageType::svg).c_str()))
+    throw std::runtime_error("gnuplot wrote a broken SVG");
   Element svg = parent.append_copy(image.document_element());
   svg.append_attribute("role") = "img";
   svg.child("title").text() = description.c_str();
-  for (const pugi::xpath_node& tooltip : svg.select_nodes(".//g/title")) tooltip.parent().remove_child(tooltip.node());
+  for (const pugi::xpath_node& tooltip : svg.select_nodes(".//g/title"))
+    tooltip.parent().remove_child(tooltip.node());
 }
 
-std::vector<const SavedResults::Column*> table_columns(const SavedResults& results, std::vector<std::string> paths) {
+std::vector<const SavedResults::Column*> table_columns(const SavedResults& results,
+                                                       std::vector<std::string> paths) {
   for (const std::string& job : results.jobs()) {
     for (const char* name : {"time_s", "cpu_s", "threads_used", "limited_by", "status"}) {
       paths.push_back("jobs." + job + "." + name);
@@ -65,7 +68,9 @@ std::vector<const SavedResults::Column*> table_columns(const SavedResults& resul
   for (const std::string& path : paths) {
     const SavedResults::Column* column = results.figure(path);
     if (column == nullptr || std::ranges::count(columns, column) > 0) continue;
-    const auto is_dull = [](const FigureValue& value) { return value == FigureValue() || value == FigureValue("ok"); };
+    const auto is_dull = [](const FigureValue& value) {
+      return value == FigureValue() || value == FigureValue("ok");
+    };
     if (!std::ranges::all_of(column->values, is_dull)) columns.push_back(column);
   }
   return columns;
@@ -73,7 +78,8 @@ std::vector<const SavedResults::Column*> table_columns(const SavedResults& resul
 
 void add_table(Element body, const SavedResults& results, const std::vector<std::string>& figures) {
   add(body, "h2", "Results");
-  if (results.size > max_table_rows) add(body, "p", fmt::format("The first {} of {} points.", max_table_rows, results.size));
+  if (results.size > max_table_rows)
+    add(body, "p", fmt::format("The first {} of {} points.", max_table_rows, results.size));
   Element table = add_scrolling(body, "table");
   std::vector<Element> rows(std::min(results.size, max_table_rows));
   const Element heading = add(add(table, "thead"), "tr");
@@ -82,7 +88,8 @@ void add_table(Element body, const SavedResults& results, const std::vector<std:
 
   const auto add_column = [&](const SavedResults::Column& column, bool is_key) {
     const auto is_text = [](const FigureValue& value) { return std::holds_alternative<std::string>(value); };
-    const std::string classes = std::string(is_key ? "key " : "") + (std::ranges::any_of(column.values, is_text) ? "text" : "");
+    const std::string classes =
+        std::string(is_key ? "key " : "") + (std::ranges::any_of(column.values, is_text) ? "text" : "");
     const auto add_cell = [&](Element row, const char* tag, const std::string& text) {
       Element cell = add(row, tag, one_line(text));
       if (!classes.empty()) cell.append_attribute("class") = classes.c_str();
@@ -91,7 +98,8 @@ void add_table(Element body, const SavedResults& results, const std::vector<std:
     add_cell(heading, "th", results.label(column.path)).append_attribute("title") = column.path.c_str();
     for (std::size_t point = 0; point < rows.size(); ++point) {
       const FigureValue& value = column.values[point];
-      add_cell(rows[point], "td", is_key ? key_text(column.path, value) : readable_figure(column.path, value));
+      add_cell(rows[point], "td",
+               is_key ? key_text(column.path, value) : readable_figure(column.path, value));
     }
   };
   for (const SavedResults::Column& key : results.keys) add_column(key, true);
@@ -105,7 +113,8 @@ void add_breakdowns(Element body, const SavedResults& results, bool is_sweep) {
   jobs.resize(std::min(jobs.size(), max_jobs));
   for (const std::string& job : jobs) {
     const std::string title = job.empty() ? "Each job" : "Job " + job;
-    if (const std::optional<Picture> chart = breakdown_chart(results, job, title)) add_picture(body, *chart, title);
+    if (const std::optional<Picture> chart = breakdown_chart(results, job, title))
+      add_picture(body, *chart, title);
   }
 }
 
@@ -125,17 +134,20 @@ void add_head(Element html, const std::string& title) {
 
 }  // namespace
 
-std::string html_report(const SavedResults& results, const std::vector<std::string>& figures, const ChartOptions& options) {
+std::string html_report(const SavedResults& results, const std::vector<std::string>& figures,
+                        const ChartOptions& options) {
   pugi::xml_document page;
   Element html = add(page, "html");
   html.append_attribute("lang") = "en";
   add_head(html, options.title);
   const Element body = add(html, "body");
   add(body, "h1", options.title);
-  add(body, "p", fmt::format("Predictions by pinsim for {} point{}.", results.size, results.size == 1 ? "" : "s"));
+  add(body, "p",
+      fmt::format("Predictions by pinsim for {} point{}.", results.size, results.size == 1 ? "" : "s"));
   if (!results.remarks.empty()) {
     const Element list = add(body, "ul");
-    for (std::size_t at = 0; at < std::min<std::size_t>(results.remarks.size(), 30); ++at) add(list, "li", results.remarks[at]);
+    for (std::size_t at = 0; at < std::min<std::size_t>(results.remarks.size(), 30); ++at)
+      add(list, "li", results.remarks[at]);
   }
 
   const bool is_sweep = varying_keys(results) > 0;
@@ -158,7 +170,7 @@ std::string html_report(const SavedResults& results, const std::vector<std::stri
   std::ostringstream text;
   text << "<!DOCTYPE html>\n";
   page.save(text, "", pugi::format_raw | pugi::format_no_declaration | pugi::format_no_empty_element_tags);
-  
+
   // HTML has no end tag for meta, and would mark one as an error.
   std::string whole = text.str() + "\n";
   for (std::size_t at = 0; (at = whole.find("</meta>", at)) != std::string::npos;) whole.erase(at, 7);

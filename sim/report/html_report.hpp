@@ -8,6 +8,7 @@
 
 namespace pinsim {
 
-std::string html_report(const SavedResults& results, const std::vector<std::string>& figures, const ChartOptions& options);
+std::string html_report(const SavedResults& results, const std::vector<std::string>& figures,
+                        const ChartOptions& options);
 
 }  // namespace pinsim

@@ -8,14 +8,13 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cstdio>
 #include <map>
-#include <memory>
 #include <optional>
 
 #include "models/core/units.hpp"
 #include "sim/io/input_error.hpp"
 #include "sim/io/json.hpp"
+#include "sim/io/scratch_file.hpp"
 #include "sim/io/text.hpp"
 
 namespace pinsim {
@@ -23,33 +22,6 @@ namespace {
 
 constexpr double margin = 20;
 constexpr double png_scale = 1.5;
-
-class ScratchFile {
- public:
-  ScratchFile() {
-    if (!file_) throw InputError("cannot make a temporary file for gnuplot");
-  }
-
-  [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
-
-  void write(std::string_view text) {
-    if (std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size() || std::fseek(file_.get(), 0, SEEK_SET) != 0) {
-      throw InputError("cannot write a temporary file for gnuplot");
-    }
-  }
-
-  [[nodiscard]] std::string read() const {
-    std::string text(lseek(descriptor(), 0, SEEK_END), '\0');
-    text.resize(std::max<ssize_t>(pread(descriptor(), text.data(), text.size(), 0), 0));
-    return text;
-  }
-
- private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-  std::unique_ptr<std::FILE, Close> file_{std::tmpfile()};
-};
 
 // What gnuplot prints, or nothing if it is not installed. It reads no start-up file.
 std::optional<std::string> run_gnuplot(std::string_view script) {
@@ -123,7 +95,8 @@ std::string shortened(std::string_view text, std::size_t max_bytes) {
 double text_width(std::string_view text) { return 7.0 * static_cast<double>(text.size()); }
 
 void Picture::add_text(const std::string& text, double left, double middle, std::string_view style) {
-  overlay_ += fmt::format("set label {} at screen x({}), screen y({}) {}\n", quote(text), left, middle, style);
+  overlay_ +=
+      fmt::format("set label {} at screen x({}), screen y({}) {}\n", quote(text), left, middle, style);
 }
 
 void Picture::add_heading(const std::string& title, const std::string& subtitle) {
@@ -155,11 +128,12 @@ void Picture::add_legend(const std::string& title, const std::vector<LegendEntry
 }
 
 void Picture::start_panel(const Box& box, const std::string& title) {
-  add_text(shortened(title, static_cast<std::size_t>(box.width / text_width("x")) + 6), box.left, box.top - 13,
-           "textcolor '#111111'");
+  add_text(shortened(title, static_cast<std::size_t>(box.width / text_width("x")) + 6), box.left,
+           box.top - 13, "textcolor '#111111'");
   command("reset\nset lmargin at screen x({})\nset rmargin at screen x({})", box.left, box.left + box.width);
   command("set tmargin at screen y({})\nset bmargin at screen y({})", box.top, box.top + box.height);
-  command("unset key\nset border 3 linecolor '#999999'\nset tics nomirror out scale 0.5, 0 textcolor '#444444'");
+  command(
+      "unset key\nset border 3 linecolor '#999999'\nset tics nomirror out scale 0.5, 0 textcolor '#444444'");
   command("set style fill solid 1 noborder\nset grid ytics back linetype 1 linecolor '#e6e6e6'");
 }
 
@@ -181,31 +155,32 @@ std::string Picture::render(ImageType type) const {
   const std::string terminal =
       type == ImageType::svg
           ? fmt::format("svg size {:.0f},{:.0f} font 'Helvetica,12'", width_, height)
-          : fmt::format("pngcairo size {:.0f},{:.0f} font 'Helvetica,12' fontscale {} linewidth {} pointscale {}",
-                        width_ * png_scale, height * png_scale, 0.72 * png_scale, png_scale, png_scale);
-  return *run_gnuplot(fmt::format(
-      "set encoding utf8\nset terminal {} noenhanced background '#ffffff'\n"
-      "x(pixel) = pixel / {:.1f}\ny(pixel) = 1 - pixel / {:.1f}\n{}set multiplot\n{}"
-      "reset\nunset border\nunset tics\nunset key\n{}plot [0:1][0:1] NaN\nunset multiplot\n",
-      terminal, width_, height, blocks_, body_, overlay_));
+          : fmt::format(
+                "pngcairo size {:.0f},{:.0f} font 'Helvetica,12' fontscale {} linewidth {} pointscale {}",
+                width_ * png_scale, height * png_scale, 0.72 * png_scale, png_scale, png_scale);
+  return *run_gnuplot(
+      fmt::format("set encoding utf8\nset terminal {} noenhanced background '#ffffff'\n"
+                  "x(pixel) = pixel / {:.1f}\ny(pixel) = 1 - pixel / {:.1f}\n{}set multiplot\n{}"
+                  "reset\nunset border\nunset tics\nunset key\n{}plot [0:1][0:1] NaN\nunset multiplot\n",
+                  terminal, width_, height, blocks_, body_, overlay_));
 }
 
 std::string series_colour(std::size_t index) {
   // Okabe and Ito's, which stay apart for colour-blind readers.
-  static const std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#999933"};
+  static const std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                  "#e69f00", "#56b4e9", "#333333", "#999933"};
   return colours[index % colours.size()];
 }
 
 std::vector<LegendEntry> activity_legend(const std::vector<std::string>& activities) {
-  static const std::map<std::string, LegendEntry> known{
-      {"computing", {"computing", "#009e73"}},
-      {"memory_local", {"local memory", "#0072b2"}},
-      {"memory_remote", {"remote memory", "#56b4e9"}},
-      {"waiting_for_cpu", {"waiting for a CPU", "#8e6bbf"}},
-      {"throttled", {"throttled", "#d62728"}},
-      {"io", {"I/O", "#8c6d31"}},
-      {"asleep", {"asleep", "#ececec"}},
-      {"idle", {"idle", "#c4c4c4"}}};
+  static const std::map<std::string, LegendEntry> known{{"computing", {"computing", "#009e73"}},
+                                                        {"memory_local", {"local memory", "#0072b2"}},
+                                                        {"memory_remote", {"remote memory", "#56b4e9"}},
+                                                        {"waiting_for_cpu", {"waiting for a CPU", "#8e6bbf"}},
+                                                        {"throttled", {"throttled", "#d62728"}},
+                                                        {"io", {"I/O", "#8c6d31"}},
+                                                        {"asleep", {"asleep", "#ececec"}},
+                                                        {"idle", {"idle", "#c4c4c4"}}};
   static const std::array spinning{"#e69f00", "#b8527f", "#6b6b1f"};
   static const std::array sleeping{"#f5d58a", "#e8b7d2", "#c2c27a"};
   std::vector<LegendEntry> legend;
@@ -231,12 +206,14 @@ std::string AxisUnit::label(const std::string& quantity) const {
 
 AxisUnit axis_unit(std::string_view path, double largest) {
   const auto fitting = [largest](const std::vector<AxisUnit>& units) {
-    const auto found = std::ranges::find_if(units, [&](const AxisUnit& unit) { return largest >= unit.size; });
+    const auto found =
+        std::ranges::find_if(units, [&](const AxisUnit& unit) { return largest >= unit.size; });
     return found == units.end() ? units.back() : *found;
   };
   if (path.ends_with("bytes_per_s")) return {"GB/s", 1e9};
   if (path.ends_with("_per_s")) return {"1/s", 1};
-  if (path.ends_with("_s")) return largest == 0 ? AxisUnit{"s", 1} : fitting({{"s", 1}, {"ms", 1e-3}, {"µs", 1e-6}});
+  if (path.ends_with("_s"))
+    return largest == 0 ? AxisUnit{"s", 1} : fitting({{"s", 1}, {"ms", 1e-3}, {"µs", 1e-6}});
   if (path.ends_with("_usec")) return fitting({{"s", 1e6}, {"ms", 1e3}});
   if (path.ends_with("bytes")) return fitting({{"TiB", TiB}, {"GiB", GiB}, {"MiB", MiB}, {"KiB", KiB}});
   if (path.ends_with("share")) return {"%", 0.01};

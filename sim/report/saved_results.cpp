@@ -30,8 +30,8 @@ constexpr std::size_t max_columns = 5'000;
 
 void check_size(const std::string& source, std::size_t points, std::size_t columns) {
   if (points <= max_points && columns <= max_columns && points * columns <= max_cells) return;
-  throw InputError(fmt::format("{}: too much to draw; the limits are {} points, {} columns and {} values", source,
-                               max_points, max_columns, max_cells));
+  throw InputError(fmt::format("{}: too much to draw; the limits are {} points, {} columns and {} values",
+                               source, max_points, max_columns, max_cells));
 }
 
 void read_csv(const std::string& text, const std::string& source, SavedResults& results) {
@@ -42,12 +42,15 @@ void read_csv(const std::string& text, const std::string& source, SavedResults& 
   const std::size_t key_count = status == columns.end() ? 0 : status - columns.begin();
   results.size = table.size();
   for (std::size_t at = 0; at < columns.size(); ++at) {
-    Column& column = (at < key_count ? results.keys : results.figures).emplace_back(Column{table.headings()[at]});
+    Column& column =
+        (at < key_count ? results.keys : results.figures).emplace_back(Column{table.headings()[at]});
     for (std::size_t row = 0; row < table.size(); ++row) {
       std::string cell = table.value(row, at);
       if (cell.find_first_of("=+-@") == 1 && cell.front() == '\'') cell.erase(0, 1);  // csv_line's guard
       const std::optional<double> number = plain_number(cell);
-      column.values.push_back(number ? FigureValue(*number) : cell.empty() ? FigureValue() : FigureValue(cell));
+      column.values.push_back(number         ? FigureValue(*number)
+                              : cell.empty() ? FigureValue()
+                                             : FigureValue(cell));
     }
   }
 }
@@ -58,7 +61,8 @@ class JsonReader {
 
   void add(const Json& point) {
     if (!point.is_object()) throw InputError("expected a result, which is a JSON object");
-    if (point.value("format", 1) > 1) throw InputError("a later release of pinsim wrote this; upgrade to read it");
+    if (point.value("format", 1) > 1)
+      throw InputError("a later release of pinsim wrote this; upgrade to read it");
     for (const auto& [name, value] : point.items()) {
       if (name == "point") {
         for (const auto& [key, setting] : value.items()) put(results_.keys, key, setting);
@@ -102,7 +106,8 @@ class JsonReader {
 
 bool is_shallow(const Json& json, std::size_t levels) {
   if (!json.is_structured()) return true;
-  return levels > 0 && std::all_of(json.begin(), json.end(), [&](const Json& part) { return is_shallow(part, levels - 1); });
+  return levels > 0 && std::all_of(json.begin(), json.end(),
+                                   [&](const Json& part) { return is_shallow(part, levels - 1); });
 }
 
 // One object after another, on a line each or spread over several as jq leaves them.
@@ -158,7 +163,8 @@ SavedResults load_results(const std::string& path) {
     for (Column& column : *columns) column.values.resize(results.size);
   }
   if (results.jobs().empty()) {
-    throw InputError(source_name(path) + ": there are no results here; make them with `pinsim sweep SCENARIO -o FILE.csv`");
+    throw InputError(source_name(path) +
+                     ": there are no results here; make them with `pinsim sweep SCENARIO -o FILE.csv`");
   }
   return results;
 }
@@ -174,7 +180,8 @@ std::vector<double> SavedResults::numbers(const std::string& path) const {
   std::vector<double> all(size, std::numeric_limits<double>::quiet_NaN());
   const Column* column = figure(path);
   if (column == nullptr) return all;
-  const Column* status = path.starts_with("jobs.") ? figure("jobs." + split(path, '.')[1] + ".status") : nullptr;
+  const Column* status =
+      path.starts_with("jobs.") ? figure("jobs." + split(path, '.')[1] + ".status") : nullptr;
   const bool needs_its_end = path.ends_with(".time_s") || path.ends_with(".end_s");
   for (std::size_t point = 0; point < size; ++point) {
     const auto* word = status != nullptr ? std::get_if<std::string>(&status->values[point]) : nullptr;
@@ -187,7 +194,8 @@ std::vector<double> SavedResults::numbers(const std::string& path) const {
 std::vector<std::string> SavedResults::leading_figures() const {
   std::vector<std::string> chosen;
   const auto choose_first = [&](const std::string& prefix, const std::vector<std::string>& names) {
-    const auto found = std::ranges::find_if(names, [&](const std::string& one) { return varies(numbers(prefix + one)); });
+    const auto found =
+        std::ranges::find_if(names, [&](const std::string& one) { return varies(numbers(prefix + one)); });
     if (found != names.end()) chosen.push_back(prefix + *found);
   };
   for (const std::string& job : jobs()) choose_first("jobs." + job + ".", {"pin_speedup", "speedup"});
@@ -240,7 +248,8 @@ std::string key_text(const std::string& path, const FigureValue& value) {
   const std::string_view suffix = unit_suffix_of_key(path);
   const std::optional<double> number = as_number(value);
   if (!number) return suffix == "_cpus" ? "max" : "none";
-  return suffix.empty() || suffix == "_cpus" ? fmt::format("{:.10g}", *number) : readable_figure(suffix, value);
+  return suffix.empty() || suffix == "_cpus" ? fmt::format("{:.10g}", *number)
+                                             : readable_figure(suffix, value);
 }
 
 }  // namespace pinsim

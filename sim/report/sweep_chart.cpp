@@ -32,10 +32,12 @@ struct Axis {
     for (const FigureValue& value : key.values) {
       if (indexes.emplace(value, 0).second) values.push_back(value);
     }
-    std::ranges::stable_sort(values, {}, [](const FigureValue& value) { return as_number(value).value_or(HUGE_VAL); });
+    std::ranges::stable_sort(values, {},
+                             [](const FigureValue& value) { return as_number(value).value_or(HUGE_VAL); });
     for (std::size_t index = 0; index < values.size(); ++index) indexes[values[index]] = index;
     for (const FigureValue& value : key.values) index_at.push_back(indexes[value]);
-    is_numeric = std::ranges::none_of(values, [](const auto& value) { return std::holds_alternative<std::string>(value); });
+    is_numeric = std::ranges::none_of(
+        values, [](const auto& value) { return std::holds_alternative<std::string>(value); });
   }
 
   [[nodiscard]] std::size_t size() const { return values.size(); }
@@ -50,7 +52,8 @@ std::vector<Axis> varying_axes(const SavedResults& results) {
 
 double narrowest_gap(const std::vector<double>& positions) {
   double gap = HUGE_VAL;
-  for (std::size_t at = 1; at < positions.size(); ++at) gap = std::min(gap, positions[at] - positions[at - 1]);
+  for (std::size_t at = 1; at < positions.size(); ++at)
+    gap = std::min(gap, positions[at] - positions[at - 1]);
   return gap / (positions.back() - positions.front());
 }
 
@@ -71,12 +74,14 @@ std::vector<double> positions_on(const Axis& axis, bool evenly) {
 }
 
 // As many of the values as there is room to name.
-std::string axis_tics(const Axis& axis, const std::vector<double>& positions, double pixels, bool is_upright) {
+std::string axis_tics(const Axis& axis, const std::vector<double>& positions, double pixels,
+                      bool is_upright) {
   std::vector<std::pair<double, std::string>> labels;
   double free_from = -HUGE_VAL;
   for (std::size_t at = 0; at < axis.size(); ++at) {
     const std::string text = axis.text(at);
-    const double middle = pixels * (positions[at] - positions.front()) / (positions.back() - positions.front());
+    const double middle =
+        pixels * (positions[at] - positions.front()) / (positions.back() - positions.front());
     const double half = is_upright ? 9 : text_width(text) / 2 + (axis.size() > max_tics ? 14 : 2);
     if (middle - half < free_from) continue;
     labels.emplace_back(positions[at], text);
@@ -96,7 +101,9 @@ struct Quantity {
   std::size_t missing = 0;
 
   Quantity(const SavedResults& results, const std::string& path)
-      : values(results.numbers(path)), least(results.numbers("min." + path)), most(results.numbers("max." + path)) {
+      : values(results.numbers(path)),
+        least(results.numbers("min." + path)),
+        most(results.numbers("max." + path)) {
     for (std::size_t point = 0; point < values.size(); ++point) {
       if (std::isnan(values[point])) {
         ++missing;
@@ -128,11 +135,14 @@ class SweepChart {
       axes.erase(best);
       return axis;
     };
-    const auto is_asked_for = [&](const Axis& axis) { return axis.path == x_key || axis.path.ends_with("." + x_key); };
+    const auto is_asked_for = [&](const Axis& axis) {
+      return axis.path == x_key || axis.path.ends_with("." + x_key);
+    };
     if (!x_key.empty() && std::ranges::none_of(axes, is_asked_for)) {
       std::vector<std::string> paths;
       std::ranges::transform(axes, std::back_inserter(paths), &Axis::path);
-      throw InputError(fmt::format("--x: {} does not vary here; these do: {}", x_key, fmt::join(paths, ", ")));
+      throw InputError(
+          fmt::format("--x: {} does not vary here; these do: {}", x_key, fmt::join(paths, ", ")));
     }
     x_ = take([&](const Axis& axis) { return std::tuple(is_asked_for(axis), axis.is_numeric, axis.size()); });
     if (!axes.empty()) series_ = take(&Axis::size);
@@ -161,7 +171,8 @@ class SweepChart {
     picture.add_heading(title, subtitle(quantities, wanted));
     if (series_.size() > 1 && !is_heat_map()) {
       std::vector<LegendEntry> legend;
-      for (std::size_t at = 0; at < series_.size(); ++at) legend.push_back({series_.text(at), series_colour(at)});
+      for (std::size_t at = 0; at < series_.size(); ++at)
+        legend.push_back({series_.text(at), series_colour(at)});
       picture.add_legend(results_.label(series_.path), legend);
     }
     std::size_t drawn = 0;
@@ -171,11 +182,15 @@ class SweepChart {
         if (drawn == panels) break;
         const bool has_title = !others_.empty() || is_heat_map();
         const double above = has_title ? 38 : 16;
-        if (drawn % across == 0) top = picture.add_room(above + height + (is_slanted(width) ? 110 : 52)) + above;
-        const double left = (is_heat_map() ? 110 : 80) + static_cast<double>(drawn++ % across) * (width + gutter);
-        picture.start_panel({left, top, width, height}, others_.empty() && is_heat_map() ? quantity.label : facet_title(facet));
+        if (drawn % across == 0)
+          top = picture.add_room(above + height + (is_slanted(width) ? 110 : 52)) + above;
+        const double left =
+            (is_heat_map() ? 110 : 80) + static_cast<double>(drawn++ % across) * (width + gutter);
+        picture.start_panel({left, top, width, height},
+                            others_.empty() && is_heat_map() ? quantity.label : facet_title(facet));
         draw_x_axis(picture, width);
-        is_heat_map() ? draw_heat_map(picture, quantity, points, height) : draw_series(picture, quantity, points);
+        is_heat_map() ? draw_heat_map(picture, quantity, points, height)
+                      : draw_series(picture, quantity, points);
       }
     }
     return picture;
@@ -195,8 +210,10 @@ class SweepChart {
     std::vector<std::string> parts;
     if (panels > max_panels) parts.push_back(fmt::format("the first {} of {} panels", max_panels, panels));
     const std::size_t missing = std::ranges::max(quantities, {}, &Quantity::missing).missing;
-    if (missing > 0) parts.push_back(fmt::format("{} of {} points failed or have no value", missing, results_.size));
-    if (results_.figure("repeat") != nullptr && !is_heat_map()) parts.emplace_back("median and range over the seeds");
+    if (missing > 0)
+      parts.push_back(fmt::format("{} of {} points failed or have no value", missing, results_.size));
+    if (results_.figure("repeat") != nullptr && !is_heat_map())
+      parts.emplace_back("median and range over the seeds");
     return fmt::format("{}", fmt::join(parts, "; "));
   }
 
@@ -215,13 +232,15 @@ class SweepChart {
     picture.command("set xtics {} {}", is_slanted(width) ? "right rotate by 35" : "",
                     axis_tics(x_, positions_, width * span / (span + 2 * pad), is_slanted(width)));
     const bool counts_cpus = unit_suffix_of_key(x_.path) == "_cpus";
-    picture.command("set xlabel {}", quote(shortened(results_.label(x_.path), 48) + (counts_cpus ? " (CPUs)" : "")));
+    picture.command("set xlabel {}",
+                    quote(shortened(results_.label(x_.path), 48) + (counts_cpus ? " (CPUs)" : "")));
   }
 
   void draw_series(Picture& picture, const Quantity& quantity, const std::vector<std::size_t>& points) const {
     const double floor = quantity.is_logarithmic() ? quantity.low / 1.5 : std::min(quantity.low, 0.0);
     if (quantity.is_logarithmic()) picture.command("set logscale y");
-    picture.command("set yrange [{:e}:{:e}]", floor, quantity.high * (quantity.is_logarithmic() ? 1.5 : 1.06));
+    picture.command("set yrange [{:e}:{:e}]", floor,
+                    quantity.high * (quantity.is_logarithmic() ? 1.5 : 1.06));
     picture.command("set ylabel {} offset 1, 0", quote(shortened(quantity.label, 40)));
     const auto count = static_cast<double>(series_.size());
     const double bar = x_.is_numeric ? 0 : 0.72 / count;
@@ -239,10 +258,12 @@ class SweepChart {
       const std::string data = picture.data(line);
       const std::string colour = series_colour(series);
       if (x_.is_numeric) {
-        layers.push_back(fmt::format("{} using 1:($2) with linespoints linewidth 2 pointtype {} pointsize {} linecolor '{}'", data,
-                                     std::array{7, 5, 9, 13}[series % 4], x_.size() > 40 ? 0.2 : 0.7, colour));
+        layers.push_back(fmt::format(
+            "{} using 1:($2) with linespoints linewidth 2 pointtype {} pointsize {} linecolor '{}'", data,
+            std::array{7, 5, 9, 13}[series % 4], x_.size() > 40 ? 0.2 : 0.7, colour));
       } else {
-        layers.push_back(fmt::format("{} using 1:2:({:e}) with boxes linecolor '{}'", data, 0.92 * bar, colour));
+        layers.push_back(
+            fmt::format("{} using 1:2:({:e}) with boxes linecolor '{}'", data, 0.92 * bar, colour));
       }
       if (std::ranges::any_of(line, [](const auto& row) { return row[2] < row[3]; })) {
         layers.push_back(fmt::format("{} using 1:2:3:4 with yerrorbars pointtype 0 linecolor '{}'", data,
@@ -252,11 +273,13 @@ class SweepChart {
     picture.plot(layers);
   }
 
-  void draw_heat_map(Picture& picture, const Quantity& quantity, const std::vector<std::size_t>& points, double height) const {
+  void draw_heat_map(Picture& picture, const Quantity& quantity, const std::vector<std::size_t>& points,
+                     double height) const {
     Rows cells;
     for (const std::size_t point : points) {
       if (std::isnan(quantity.values[point])) continue;
-      cells.push_back({positions_[x_.index_at[point]], static_cast<double>(series_.index_at[point]), quantity.values[point]});
+      cells.push_back({positions_[x_.index_at[point]], static_cast<double>(series_.index_at[point]),
+                       quantity.values[point]});
     }
     picture.command("unset grid\nset yrange [-0.5:{}.5]\nset ytics {}\nset ylabel {}", series_.size() - 1,
                     axis_tics(series_, positions_on(series_, true), 0.9 * height, true),
@@ -266,14 +289,16 @@ class SweepChart {
     if (!others_.empty()) picture.command("set cblabel {}", quote(shortened(quantity.label, 40)));
     picture.command("set palette defined (0 '#440154', 1 '#3b528b', 2 '#21918c', 3 '#5ec962', 4 '#fde725')");
     if (cells.empty()) return picture.plot({});
-    picture.plot({picture.data(cells) + " using 1:2:(0.5):(0.5):3 with boxxyerror fillstyle solid 1 border linecolor palette"});
+    picture.plot({picture.data(cells) +
+                  " using 1:2:(0.5):(0.5):3 with boxxyerror fillstyle solid 1 border linecolor palette"});
   }
 
   const SavedResults& results_;
   Axis x_;
   Axis series_;
   std::vector<Axis> others_;
-  std::map<std::vector<std::size_t>, std::vector<std::size_t>> facets_;  // the points of each combination of those
+  std::map<std::vector<std::size_t>, std::vector<std::size_t>>
+      facets_;  // the points of each combination of those
   std::vector<double> positions_;
 };
 
@@ -281,7 +306,8 @@ class SweepChart {
 
 std::size_t varying_keys(const SavedResults& results) { return varying_axes(results).size(); }
 
-Picture sweep_chart(const SavedResults& results, const std::vector<std::string>& figures, const ChartOptions& options) {
+Picture sweep_chart(const SavedResults& results, const std::vector<std::string>& figures,
+                    const ChartOptions& options) {
   return SweepChart(results, options.x).draw(figures, options.title);
 }
 

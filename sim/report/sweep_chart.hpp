@@ -15,13 +15,15 @@ struct ChartOptions {
   std::string x;  // the swept key along the bottom; by default the numeric one with the most values
 };
 
-// Lines or bars over one key and a colour for a second, or a heat map if the second has many values. There is a
-// panel for each figure and each combination of the other keys.
-Picture sweep_chart(const SavedResults& results, const std::vector<std::string>& figures, const ChartOptions& options);
+// Lines or bars over one key and a colour for a second, or a heat map if the second has many values. There is
+// a panel for each figure and each combination of the other keys.
+Picture sweep_chart(const SavedResults& results, const std::vector<std::string>& figures,
+                    const ChartOptions& options);
 
-// Where the time went: a bar for each point of one job, or with no job named, for each job of the first point.
-// Nothing if the results have no breakdown.
-std::optional<Picture> breakdown_chart(const SavedResults& results, const std::string& job, const std::string& title);
+// Where the time went: a bar for each point of one job, or with no job named, for each job of the first
+// point. Nothing if the results have no breakdown.
+std::optional<Picture> breakdown_chart(const SavedResults& results, const std::string& job,
+                                       const std::string& title);
 
 std::size_t varying_keys(const SavedResults& results);
 

@@ -1,5 +1,5 @@
-// Draws a timeline. A lane is cut into narrow columns, each of which shows the share of every activity in it, so
-// that steps far shorter than a pixel are neither lost nor drawn one by one.
+// Draws a timeline. A lane is cut into narrow columns, each of which shows the share of every activity in it,
+// so that steps far shorter than a pixel are neither lost nor drawn one by one.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -24,7 +24,9 @@ struct Window {
   AxisUnit unit;
 
   [[nodiscard]] double x(Nanos time) const { return to_seconds(time) / unit.size; }
-  [[nodiscard]] double x_of_column(int column) const { return x(from) + (x(to) - x(from)) * column / columns; }
+  [[nodiscard]] double x_of_column(int column) const {
+    return x(from) + (x(to) - x(from)) * column / columns;
+  }
   [[nodiscard]] double column(Nanos time) const {
     return columns * static_cast<double>(time - from) / static_cast<double>(to - from);
   }
@@ -51,7 +53,8 @@ Lanes choose_lanes(const Timeline& timeline, std::size_t& available) {
   }
   for (std::size_t each = max_lanes;; --each) {
     Lanes lanes;
-    for (const std::string& job : jobs) std::copy_n(of_job[job].begin(), std::min(each, of_job[job].size()), std::back_inserter(lanes));
+    for (const std::string& job : jobs)
+      std::copy_n(of_job[job].begin(), std::min(each, of_job[job].size()), std::back_inserter(lanes));
     if (each == 1) lanes.resize(std::min(lanes.size(), max_lanes));
     if (lanes.size() <= max_lanes) return lanes;
   }
@@ -89,11 +92,14 @@ Rows steps_of(const Timeline::Counter& counter, const Window& window) {
   std::map<int, Rows> by_column;
   for (const Timeline::Sample& sample : counter.samples) {
     const Nanos time = std::max(sample.time, window.from);
-    if (time <= window.to) by_column[static_cast<int>(2 * window.column(time))].push_back({window.x(time), to_seconds(sample.value)});
+    if (time <= window.to)
+      by_column[static_cast<int>(2 * window.column(time))].push_back(
+          {window.x(time), to_seconds(sample.value)});
   }
   Rows steps;
   for (const auto& [column, samples] : by_column) {
-    const auto [least, most] = std::ranges::minmax_element(samples, {}, [](const auto& sample) { return sample[1]; });
+    const auto [least, most] =
+        std::ranges::minmax_element(samples, {}, [](const auto& sample) { return sample[1]; });
     for (const auto& sample : {*std::min(least, most), *std::max(least, most), samples.back()}) {
       if (!steps.empty() && steps.back() == sample) continue;
       if (!steps.empty()) steps.push_back({sample[0], steps.back()[1]});
@@ -118,7 +124,8 @@ std::vector<CounterPanel> counter_panels(const Timeline& timeline, const Window&
     double highest = 0;
     for (const std::vector<double>& step : steps) highest = std::max(highest, step[1]);
     if (highest == 0 || panels.size() == 2 * max_cgroups) continue;
-    panels.push_back({fmt::format("cgroup {}: {}", counter.cgroup, counter.name), std::move(steps), highest, counter.name == "debt"});
+    panels.push_back({fmt::format("cgroup {}: {}", counter.cgroup, counter.name), std::move(steps), highest,
+                      counter.name == "debt"});
   }
   return panels;
 }
@@ -129,16 +136,21 @@ void draw_time_axis(Picture& picture, const Window& window, bool is_last) {
   if (is_last) picture.command("set xlabel {}", quote(window.unit.label("time")));
 }
 
-void draw_counter(Picture& picture, const CounterPanel& panel, const Box& box, const Window& window, bool is_last) {
+void draw_counter(Picture& picture, const CounterPanel& panel, const Box& box, const Window& window,
+                  bool is_last) {
   const AxisUnit unit = axis_unit("_s", panel.highest);
   const double highest = panel.highest / unit.size;
   const double decade = std::pow(10, std::floor(std::log10(highest)));
   picture.start_panel(box, unit.label(panel.title));
   draw_time_axis(picture, window, is_last);
-  picture.command("set yrange [0:{:e}]\nset ytics {:e}", 1.05 * highest, decade * (highest > 6 * decade ? 4 : highest > 3 * decade ? 2 : 1));
+  picture.command("set yrange [0:{:e}]\nset ytics {:e}", 1.05 * highest,
+                  decade * (highest > 6 * decade   ? 4
+                            : highest > 3 * decade ? 2
+                                                   : 1));
   const std::string data = fmt::format("{} using 1:($2/{:e})", picture.data(panel.steps), unit.size);
-  picture.plot({fmt::format("{} with filledcurves y=0 fillcolor '{}'", data, panel.is_debt ? "#f6cfcf" : "#cfe3f0"),
-                fmt::format("{} with lines linecolor '{}'", data, panel.is_debt ? "#d62728" : "#0072b2")});
+  picture.plot(
+      {fmt::format("{} with filledcurves y=0 fillcolor '{}'", data, panel.is_debt ? "#f6cfcf" : "#cfe3f0"),
+       fmt::format("{} with lines linecolor '{}'", data, panel.is_debt ? "#d62728" : "#0072b2")});
 }
 
 }  // namespace
@@ -152,12 +164,14 @@ Picture timeline_chart(const Timeline& timeline, const std::string& title) {
   double left = 70;
   for (const Timeline::Lane* lane : lanes) {
     add_lane(*lane, static_cast<double>(labels.size()), window, boxes);
-    labels.emplace_back(labels.size(), shortened(lane->thread == lane->job ? lane->job : lane->job + " " + lane->thread, 32));
+    labels.emplace_back(
+        labels.size(), shortened(lane->thread == lane->job ? lane->job : lane->job + " " + lane->thread, 32));
     left = std::max(left, text_width(labels.back().second) + 25);
   }
 
   Picture picture(chart_width);
-  picture.add_heading(title, available > lanes.size() ? fmt::format("{} of {} threads", lanes.size(), available) : "");
+  picture.add_heading(
+      title, available > lanes.size() ? fmt::format("{} of {} threads", lanes.size(), available) : "");
   std::vector<std::string> seen;
   for (std::size_t activity = 0; activity < boxes.size(); ++activity) {
     if (!boxes[activity].empty()) seen.push_back(timeline.activities[activity]);
@@ -167,7 +181,8 @@ Picture timeline_chart(const Timeline& timeline, const std::string& title) {
   picture.add_legend("", legend);
   std::vector<std::string> layers;
   for (std::size_t at = 0; at < boxes.size(); ++at) {
-    layers.push_back(fmt::format("{} using 1:3:1:2:3:4 with boxxyerror linecolor '{}'", picture.data(boxes[at]), legend[at].colour));
+    layers.push_back(fmt::format("{} using 1:3:1:2:3:4 with boxxyerror linecolor '{}'",
+                                 picture.data(boxes[at]), legend[at].colour));
   }
 
   const std::vector<CounterPanel> panels = counter_panels(timeline, window);
@@ -175,11 +190,13 @@ Picture timeline_chart(const Timeline& timeline, const std::string& title) {
   const double height = std::max(40.0, static_cast<double>(lanes.size()) * (lanes.size() > 12 ? 15 : 24));
   picture.start_panel({left, picture.add_room(height + 12) + 12, width, height});
   draw_time_axis(picture, window, panels.empty());
-  picture.command("set yrange [{}:-0.5]\nset grid noytics", static_cast<double>(std::max<std::size_t>(lanes.size(), 1)) - 0.5);
+  picture.command("set yrange [{}:-0.5]\nset grid noytics",
+                  static_cast<double>(std::max<std::size_t>(lanes.size(), 1)) - 0.5);
   picture.command("set ytics scale 0 {}", tics(labels));
   picture.plot(layers);
   for (const CounterPanel& panel : panels) {
-    draw_counter(picture, panel, {left, picture.add_room(104) + 34, width, 70}, window, &panel == &panels.back());
+    draw_counter(picture, panel, {left, picture.add_room(104) + 34, width, 70}, window,
+                 &panel == &panels.back());
   }
   picture.add_room(48);
   return picture;

@@ -8,15 +8,19 @@
 namespace pinsim {
 namespace {
 
-std::string microseconds(Nanos time) { return fmt::format("{}.{:03}", time / microsecond, time % microsecond); }
+std::string microseconds(Nanos time) {
+  return fmt::format("{}.{:03}", time / microsecond, time % microsecond);
+}
 
 }  // namespace
 
 void write_trace(const Timeline& timeline, std::ostream& out) {
   const char* separator = "";
   const auto emit = [&](const std::string& event) { out << std::exchange(separator, ",\n") << event; };
-  const auto name = [&](std::string_view what, std::size_t process, std::size_t thread, const std::string& text) {
-    emit(fmt::format(R"({{"ph":"M","name":"{}","pid":{},"tid":{},"args":{{"name":{}}}}})", what, process, thread, json_text(text)));
+  const auto name = [&](std::string_view what, std::size_t process, std::size_t thread,
+                        const std::string& text) {
+    emit(fmt::format(R"({{"ph":"M","name":"{}","pid":{},"tid":{},"args":{{"name":{}}}}})", what, process,
+                     thread, json_text(text)));
   };
   // Threads and processes share one space of numbers, as in Linux.
   std::size_t last_id = 0;
@@ -27,7 +31,8 @@ void write_trace(const Timeline& timeline, std::ostream& out) {
     return place->second;
   };
   std::vector<std::string> activities;
-  for (const LegendEntry& entry : activity_legend(timeline.activities)) activities.push_back(json_text(entry.text));
+  for (const LegendEntry& entry : activity_legend(timeline.activities))
+    activities.push_back(json_text(entry.text));
 
   out << R"({"displayTimeUnit":"ms","otherData":{"format":1},"traceEvents":[)" << "\n";
   for (const Timeline::Lane& lane : timeline.lanes) {
@@ -44,8 +49,9 @@ void write_trace(const Timeline& timeline, std::ostream& out) {
   for (const Timeline::Counter& counter : timeline.counters) {
     for (const Timeline::Sample& sample : counter.samples) {
       const std::size_t process = process_of("cgroup " + counter.cgroup);
-      emit(fmt::format(R"({{"ph":"C","name":{},"pid":{},"ts":{},"args":{{"ms":{}}}}})", json_text(counter.name), process,
-                       microseconds(std::max(sample.time, timeline.from)), static_cast<double>(sample.value) / millisecond));
+      emit(fmt::format(R"({{"ph":"C","name":{},"pid":{},"ts":{},"args":{{"ms":{}}}}})",
+                       json_text(counter.name), process, microseconds(std::max(sample.time, timeline.from)),
+                       static_cast<double>(sample.value) / millisecond));
     }
   }
   out << "\n]}\n";

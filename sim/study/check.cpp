@@ -64,7 +64,8 @@ void add_rival(const Study::Rival& rival, std::vector<Comparison>& comparisons) 
 
 Errors summarise(std::vector<double> errors) {
   if (errors.empty()) return {};
-  for (double& error : errors) error = std::isnan(error) ? std::numeric_limits<double>::infinity() : std::abs(error);
+  for (double& error : errors)
+    error = std::isnan(error) ? std::numeric_limits<double>::infinity() : std::abs(error);
   return {.count = errors.size(), .median = median_of(errors), .p90 = percentile_of(errors, 0.9)};
 }
 
@@ -129,8 +130,8 @@ void judge_order(const Rows& rows, Verdict& verdict) {
         if (less->predicted < more->predicted) {
           ++verdict.test.met;
         } else {
-          verdict.misses.push_back(fmt::format("{} ({}) should be below {} ({})", variant(less), line_of(*less),
-                                               variant(more), line_of(*more)));
+          verdict.misses.push_back(fmt::format("{} ({}) should be below {} ({})", variant(less),
+                                               line_of(*less), variant(more), line_of(*more)));
         }
       }
     }
@@ -140,7 +141,8 @@ void judge_order(const Rows& rows, Verdict& verdict) {
 bool passes(const Verdict& verdict) {
   const Study::Target& target = *verdict.target;
   const Errors& errors = verdict.is_fitted_only() ? verdict.fit : verdict.test;
-  const bool enough_met = static_cast<double>(errors.met) >= target.share * static_cast<double>(errors.count) - 1e-9;
+  const bool enough_met =
+      static_cast<double>(errors.met) >= target.share * static_cast<double>(errors.count) - 1e-9;
   return (!target.median || errors.median <= target.median) && (!target.p90 || errors.p90 <= target.p90) &&
          (!target.counts_rows_met() || enough_met);
 }
@@ -151,9 +153,12 @@ bool StudyCheck::passed() const { return std::ranges::all_of(verdicts, &Verdict:
 
 void require_rows_for_targets(const Study& study, const Experiment& experiment) {
   for (const Study::Target& target : study.targets) {
-    const auto is_its = [&](const Observation& seen) { return seen.study == &study && belongs(seen, target); };
+    const auto is_its = [&](const Observation& seen) {
+      return seen.study == &study && belongs(seen, target);
+    };
     if (std::ranges::none_of(experiment.observations(), is_its)) {
-      target.place.fail("targets", fmt::format("no row of {} belongs to '{}'", study.table.source(), target.name));
+      target.place.fail("targets",
+                        fmt::format("no row of {} belongs to '{}'", study.table.source(), target.name));
     }
   }
 }
@@ -178,7 +183,8 @@ StudyCheck check_study(const Study& study, const Experiment& experiment, std::sp
       verdict.passed = false;
       verdict.misses.push_back(fmt::format("{} has no prediction: {}", line_of(*row), row->problem));
     }
-    if (verdict.fit.count + verdict.test.count > 0 || !verdict.passed) check.verdicts.push_back(std::move(verdict));
+    if (verdict.fit.count + verdict.test.count > 0 || !verdict.passed)
+      check.verdicts.push_back(std::move(verdict));
   }
   return check;
 }

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "sim/io/progress.hpp"
+#include "sim/io/text.hpp"
 #include "sim/scenario/declared.hpp"
 #include "sim/scenario/values.hpp"
 
@@ -33,7 +34,8 @@ double unit_scale(const Study::Measure& measure, const std::string& figure) {
     if (figure.ends_with("_bytes_per_s")) return 1 / parse_quantity(Kind::rate, one);
     if (figure.ends_with("_bytes")) return 1 / parse_quantity(Kind::size, one);
     if (figure.ends_with("_usec")) return microsecond / parse_quantity(Kind::duration, one);
-    if (figure.ends_with("_s") && !figure.ends_with("_per_s")) return second / parse_quantity(Kind::duration, one);
+    if (figure.ends_with("_s") && !figure.ends_with("_per_s"))
+      return second / parse_quantity(Kind::duration, one);
   } catch (const BadValue& bad) {
     measure.unit.place.fail(path, bad.what());
   }
@@ -63,9 +65,10 @@ Observation observe(const Study& study, std::size_t row, std::size_t index) {
 std::string problem_with(const Trial& trial, const std::string& figure) {
   if (!trial.ok()) return fmt::format("the simulator {}: {}", trial.status, trial.reason);
   if (figure.starts_with("jobs.")) {
-    const std::string job = split_path(figure)[1];
+    const std::string job = split(figure, '.')[1];
     const auto* status = std::get_if<std::string>(&trial["jobs." + job + ".status"]);
-    const bool needs_its_end = figure.ends_with(".time_s") || figure.ends_with(".end_s") || figure.ends_with(".pin_s");
+    const bool needs_its_end =
+        figure.ends_with(".time_s") || figure.ends_with(".end_s") || figure.ends_with(".pin_s");
     if (status != nullptr && *status != "ok" && (*status != "running" || needs_its_end)) {
       return fmt::format("the status of job {} is {}", job, *status);
     }
@@ -132,7 +135,8 @@ double Observation::error(double predicted) const {
   return beyond == 0 ? 0 : beyond / (measured > 0 ? measured : high);
 }
 
-Experiment::Experiment(std::span<const Study> studies, Selection selection) : selection_(std::move(selection)) {
+Experiment::Experiment(std::span<const Study> studies, Selection selection)
+    : selection_(std::move(selection)) {
   for (const Study& study : studies) {
     for (const std::string& column : selection_.where.columns()) {
       if (study.table.has(column)) continue;
@@ -143,7 +147,8 @@ Experiment::Experiment(std::span<const Study> studies, Selection selection) : se
       if (selection_.for_fit && study.has_roles && !study.is_fit_row(row)) continue;
       if (!selection_.where.accepts(study.table, row)) continue;
       const auto machine = [&] { return machine_name(study.document(row, {})); };
-      if (selection_.machine.empty() || at_row(study, row, machine) == selection_.machine) add_row(study, row);
+      if (selection_.machine.empty() || at_row(study, row, machine) == selection_.machine)
+        add_row(study, row);
     }
   }
 }
@@ -164,7 +169,8 @@ void Experiment::add_row(const Study& study, std::size_t row) {
     const std::string time = time_behind(seen.figure);
     seen.readings = want(*point, time.empty() ? seen.figure : time, seen);
     if (!time.empty()) {
-      if (study.baseline.empty()) measure.figure.place.fail(seen.figure, "a speedup needs the study's `baseline`");
+      if (study.baseline.empty())
+        measure.figure.place.fail(seen.figure, "a speedup needs the study's `baseline`");
       seen.baselines = want(point_of(study, row, true), time, seen);
     }
     observations_.push_back(std::move(seen));
@@ -183,7 +189,8 @@ const Experiment::Point& Experiment::point_of(const Study& study, std::size_t ro
   const auto [place, is_new] = points_.try_emplace(std::move(identity), Point{runs_.size()});
   if (!is_new) return place->second;
   for (const Figure& figure : describe_figures(scenario)) {
-    if (!std::holds_alternative<std::string>(figure.value)) place->second.known_figures.push_back(figure.path);
+    if (!std::holds_alternative<std::string>(figure.value))
+      place->second.known_figures.push_back(figure.path);
   }
   for (run.seed = std::min(study.seeds, 1); run.seed <= study.seeds; ++run.seed) runs_.push_back(run);
   if (runs_.size() > max_runs) study.table.fail(row, fmt::format("the limit is {} simulations", max_runs));
@@ -224,7 +231,8 @@ std::vector<Readings> Experiment::perform(const std::vector<Task>& tasks, const 
   Progress progress("simulating", tasks.size());
   const auto work = [&](std::size_t index) {
     const Task& task = tasks[index];
-    Scenario scenario = resolve(document(runs_[task.run], task.settings != nullptr ? *task.settings : std::vector<Override>()));
+    Scenario scenario = resolve(
+        document(runs_[task.run], task.settings != nullptr ? *task.settings : std::vector<Override>()));
     return simulate(scenario);
   };
   const auto take = [&](std::size_t index, const Trial& trial) {

@@ -89,7 +89,8 @@ class Experiment {
 
   void add_row(const Study& study, std::size_t row);
   const Point& point_of(const Study& study, std::size_t row, bool is_baseline);
-  std::vector<Observation::Reading> want(const Point& point, const std::string& figure, const Observation& by);
+  std::vector<Observation::Reading> want(const Point& point, const std::string& figure,
+                                         const Observation& by);
 
   Selection selection_;
   std::vector<Run> runs_;

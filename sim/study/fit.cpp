@@ -138,8 +138,10 @@ class Search {
     starts.insert(starts.begin(), given);
     std::optional<Solution> best;
     for (std::size_t index = 0; index < starts.size(); ++index) {
-      const std::string label = starts.size() > 1 ? fmt::format("start {} of {}, ", index + 1, starts.size()) : "";
-      Solution found = scaled_ != nullptr ? scaled_down(label, starts[index], given) : descend(label, full_, starts[index]);
+      const std::string label =
+          starts.size() > 1 ? fmt::format("start {} of {}, ", index + 1, starts.size()) : "";
+      Solution found = scaled_ != nullptr ? scaled_down(label, starts[index], given)
+                                          : descend(label, full_, starts[index]);
       if (!best || found.cost < best->cost) best = std::move(found);
     }
     if (scaled_ == nullptr) return *best;
@@ -164,7 +166,8 @@ class Search {
     solver_.on_round = [&](int round, const Solution& now) {
       const std::size_t simulations = full_.simulations() + (scaled_ != nullptr ? scaled_->simulations() : 0);
       request_.say(fmt::format("{}round {}: weighted error {:.2f}%, {} simulations so far", label, round,
-                               100 * std::sqrt(now.cost / static_cast<double>(now.residuals.size())), simulations));
+                               100 * std::sqrt(now.cost / static_cast<double>(now.residuals.size())),
+                               simulations));
     };
     return solver_.minimise(objective, start);
   }
@@ -193,9 +196,10 @@ FitResult fit_studies(std::span<const Study> studies, FitRequest request) {
   request.selection.for_fit = true;
   const Experiment experiment(studies, request.selection);
   if (experiment.observations().empty()) {
-    throw InputError(request.selection.machine.empty()
-                         ? "there is no row to fit: none that is chosen has the role fit"
-                         : fmt::format("--machine: no fit row is of the machine {}", request.selection.machine));
+    throw InputError(
+        request.selection.machine.empty()
+            ? "there is no row to fit: none that is chosen has the role fit"
+            : fmt::format("--machine: no fit row is of the machine {}", request.selection.machine));
   }
   FitResult result{.values = choose_parameters(studies, experiment, request),
                    .measurements = experiment.observations().size()};

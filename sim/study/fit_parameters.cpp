@@ -34,8 +34,8 @@ const Experiment::Run* first_run(const Experiment& experiment, const Study* stud
 }
 
 // Sets the kind, and returns the present value if there is one.
-std::optional<double> look_up(FittedValue& value, const Study::Parameter& parameter, const Experiment& experiment,
-                              const Selection& selection) {
+std::optional<double> look_up(FittedValue& value, const Study::Parameter& parameter,
+                              const Experiment& experiment, const Selection& selection) {
   const Study& study = *value.studies.front();
   if (study.unknowns.contains(value.name)) {
     std::string text = study.unknowns.at(value.name);
@@ -51,7 +51,8 @@ std::optional<double> look_up(FittedValue& value, const Study::Parameter& parame
   const std::optional<Key> key = find_key(Keys::section_of("", scenario), value.name);
   if (!key) {
     // The scenario's reader knows the nearest name.
-    resolve(experiment.document(run, {{value.name, {.type = Node::Type::scalar, .text = parameter.most, .place = parameter.place}}}));
+    resolve(experiment.document(
+        run, {{value.name, {.type = Node::Type::scalar, .text = parameter.most, .place = parameter.place}}}));
     throw BadValue("the scenario has no such key, and the study no such unknown");
   }
   if (std::ranges::count(quantity_kinds, key->kind) == 0) throw BadValue("only a quantity can be fitted");
@@ -87,7 +88,8 @@ void read_bounds(FittedValue& value, const Study::Parameter& parameter, const Ex
 
 std::set<std::string> machines_of(const Experiment& experiment) {
   std::set<std::string> machines;
-  for (const Experiment::Run& run : experiment.runs()) machines.insert(machine_name(experiment.document(run)));
+  for (const Experiment::Run& run : experiment.runs())
+    machines.insert(machine_name(experiment.document(run)));
   return machines;
 }
 
@@ -100,7 +102,8 @@ Override as_setting(const FittedValue& parameter, double value) {
 std::vector<FittedValue> choose_parameters(std::span<const Study> studies, const Experiment& experiment,
                                            const FitRequest& request) {
   const std::set<std::string> machines = machines_of(experiment);
-  const std::string machine = request.selection.machine.empty() ? *machines.begin() : request.selection.machine;
+  const std::string machine =
+      request.selection.machine.empty() ? *machines.begin() : request.selection.machine;
   std::vector<FittedValue> values;
   std::vector<const Study::Parameter*> declarations;
   const auto add = [&](const Study::Parameter& parameter, const Study& study) {
@@ -128,9 +131,10 @@ std::vector<FittedValue> choose_parameters(std::span<const Study> studies, const
     }
   }
   if (values.empty()) {
-    throw InputError(request.only.empty()
-                         ? "there is nothing to fit: name values under fit.parameters, or with --free KEY=MIN,MAX"
-                         : "--only: no parameter has such a name");
+    throw InputError(
+        request.only.empty()
+            ? "there is nothing to fit: name values under fit.parameters, or with --free KEY=MIN,MAX"
+            : "--only: no parameter has such a name");
   }
   if (machines.size() > 1 && std::ranges::any_of(values, &FittedValue::is_of_machine)) {
     throw InputError(fmt::format("the fit rows are of several machines; choose one with --machine: {}",

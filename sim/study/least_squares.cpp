@@ -78,8 +78,9 @@ double huber_cost(const Vector& residuals, double threshold) {
 
 // The factors for rows with which plain least squares has the gradient of Huber's cost.
 Vector huber_weights(const Vector& residuals, double threshold) {
-  return residuals.unaryExpr(
-      [threshold](double size) { return std::abs(size) <= threshold ? 1 : std::sqrt(threshold / std::abs(size)); });
+  return residuals.unaryExpr([threshold](double size) {
+    return std::abs(size) <= threshold ? 1 : std::sqrt(threshold / std::abs(size));
+  });
 }
 
 // Minimises x'Hx/2 + g'x within a box, by coordinate descent from the clamped free minimum.
@@ -223,7 +224,9 @@ std::vector<Residuals> Objective::around(const Values& values, const Values& nud
   return all;
 }
 
-double LeastSquares::cost(const Residuals& residuals) const { return huber_cost(as_vector(residuals), outliers); }
+double LeastSquares::cost(const Residuals& residuals) const {
+  return huber_cost(as_vector(residuals), outliers);
+}
 
 Solution LeastSquares::minimise(Objective& objective, const Values& start) const {
   Solution best{.values = start, .residuals = objective.at(start)};
@@ -248,7 +251,8 @@ Uncertainty LeastSquares::uncertainty(const Solution& solution) const {
   const Index count = slopes.cols();
   const Matrix inverse = inverse_of_gram(slopes, Vector::Constant(count, 1e-10));
 
-  Uncertainty result{.errors = std::vector<std::optional<double>>(count), .confounded = confounded_groups(slopes)};
+  Uncertainty result{.errors = std::vector<std::optional<double>>(count),
+                     .confounded = confounded_groups(slopes)};
   for (Index at = 0; at < count; ++at) {
     if (slopes.col(at).cwiseAbs().maxCoeff() < 1e-3) result.without_effect.push_back(at);
   }

@@ -18,7 +18,8 @@ RowFilter::Test RowFilter::read_test(const Node& node, const std::string& path) 
     Test test{relation == "==" ? "=" : relation, node.text.substr(relation.size())};
     test.operand.erase(0, test.operand.find_first_not_of(' '));
     if (relation.find_first_of("<>") == 0 && !plain_number(test.operand)) {
-      node.place.fail(path, fmt::format("'{}' is not a number; compare in the column's own unit", test.operand));
+      node.place.fail(path,
+                      fmt::format("'{}' is not a number; compare in the column's own unit", test.operand));
     }
     return test;
   }

@@ -40,7 +40,8 @@ std::string substitute(std::string_view text, const Lookup& lookup) {
     result += text.substr(0, dollar);
     text.remove_prefix(dollar + 1);
     const bool is_braced = text.starts_with('{') && text.find('}') != std::string_view::npos;
-    const std::string_view name = text.substr(0, is_braced ? text.find('}') + 1 : text.find_first_not_of(letters));
+    const std::string_view name =
+        text.substr(0, is_braced ? text.find('}') + 1 : text.find_first_not_of(letters));
     result += name.empty() ? "$" : lookup(column_name(name));
     text.remove_prefix(name.size());
   }
@@ -55,7 +56,8 @@ Node substitute(Node node, const Lookup& lookup) {
 }
 
 void substitute(const std::vector<Override>& overrides, const Lookup& lookup, std::vector<Override>& into) {
-  for (const Override& one : overrides) into.push_back({substitute(one.path, lookup), substitute(one.value, lookup)});
+  for (const Override& one : overrides)
+    into.push_back({substitute(one.path, lookup), substitute(one.value, lookup)});
 }
 
 // The columns that a study mentions.
@@ -121,12 +123,14 @@ void attach_table(Study& study) {
   CsvTable& table = study.table;
   table = CsvTable(read_text(path, max_table_bytes), source_name(path), needed_columns(study));
   const Mentions inputs = input_columns(study);
-  std::ranges::copy_if(table.columns(), std::back_inserter(study.inputs),
-                       [&](const std::string& column) { return column != "role" && inputs.names.contains(column); });
+  std::ranges::copy_if(table.columns(), std::back_inserter(study.inputs), [&](const std::string& column) {
+    return column != "role" && inputs.names.contains(column);
+  });
   for (std::size_t row = 0; row < table.size(); ++row) {
     for (const Study::Case& one : study.cases) {
       if (!one.where.accepts(table, row)) continue;
-      for (const Node& column : one.columns) table.put(row, column_name(column.name), study.fill(column.text, row));
+      for (const Node& column : one.columns)
+        table.put(row, column_name(column.name), study.fill(column.text, row));
     }
     const std::string& role = table.cell(row, "role");
     if (role.empty()) continue;
@@ -193,20 +197,23 @@ Node Study::document(std::size_t row, const std::vector<Override>& settings, boo
 Study load_study(const std::string& name, const std::string& table) {
   fs::path path = name;
   const bool is_table = matches_pattern(name, "*.[ct]sv");
-  if (std::error_code error; !is_table && name != "-" && (!fs::exists(path, error) || fs::is_directory(path, error))) {
+  if (std::error_code error;
+      !is_table && name != "-" && (!fs::exists(path, error) || fs::is_directory(path, error))) {
     const std::vector<std::string> shipped = config_names("studies");
     if (std::ranges::count(shipped, name) == 0) {
       throw InputError(name + ": there is no such file or shipped study" + did_you_mean(name, shipped));
     }
     path = config_path("studies", name);
   }
-  Study study = read_study(is_table ? parse_yaml(std::string(measured_runs), {.name = name, .has_lines = false})
-                                    : load_yaml(path.string()));
+  Study study =
+      read_study(is_table ? parse_yaml(std::string(measured_runs), {.name = name, .has_lines = false})
+                          : load_yaml(path.string()));
   study.name = name == "-" ? "study" : path.stem().string();
   if (is_table || !table.empty()) {
     study.table_path = table.empty() ? name : table;
   } else {
-    study.table_path = path.parent_path() / (study.table_path.empty() ? fs::path(study.name + ".csv") : study.table_path);
+    study.table_path =
+        path.parent_path() / (study.table_path.empty() ? fs::path(study.name + ".csv") : study.table_path);
   }
   attach_table(study);
   return study;

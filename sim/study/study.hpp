@@ -81,7 +81,7 @@ struct Study {
   std::string credit;
   std::string note;
   std::filesystem::path table_path;
-  Node scenario;  // a map, or a file's name
+  Node scenario;            // a map, or a file's name
   std::vector<Case> cases;  // the first is the study's own `set`
   std::map<std::string, std::string> unknowns;
   std::vector<Override> baseline;
@@ -100,8 +100,10 @@ struct Study {
   // Text with each $column replaced by the row's cell.
   [[nodiscard]] std::string fill(const std::string& text, std::size_t row) const;
 
-  // The row's scenario. A setting whose path is an unknown's name gives its value, and the rest override keys.
-  [[nodiscard]] Node document(std::size_t row, const std::vector<Override>& settings, bool quick = false) const;
+  // The row's scenario. A setting whose path is an unknown's name gives its value, and the rest override
+  // keys.
+  [[nodiscard]] Node document(std::size_t row, const std::vector<Override>& settings,
+                              bool quick = false) const;
 };
 
 // A file, a shipped study's name, or a CSV file as `pinsim measure` writes it. `table` replaces its own.

@@ -20,7 +20,8 @@ class Fields {
       if (std::ranges::count(keys, entry.name) > 0) continue;
       const std::string hint = did_you_mean(entry.name, keys);
       fail(entry.name,
-           "unknown key" + (hint.empty() ? fmt::format("; the keys here are {}", fmt::join(keys, ", ")) : hint));
+           "unknown key" +
+               (hint.empty() ? fmt::format("; the keys here are {}", fmt::join(keys, ", ")) : hint));
     }
   }
 
@@ -228,12 +229,14 @@ Study read_study(Node document) {
   }
   if (study.targets.empty()) {  // the errors are still worth summing up
     for (const Study::Measure& measure : study.measures) {
-      study.targets.push_back({.name = measure.name, .place = document.place, .measure = study.targets.size()});
+      study.targets.push_back(
+          {.name = measure.name, .place = document.place, .measure = study.targets.size()});
     }
   }
   if (fields.has("rival")) {
     const Fields rival(fields["rival"], "rival", {"measure", "threads", "for_each", "where"});
-    study.rival = {named_measure(rival, study), rival.where(), rival.column("threads"), rival.columns("for_each")};
+    study.rival = {named_measure(rival, study), rival.where(), rival.column("threads"),
+                   rival.columns("for_each")};
   }
   if (fields.has("fit")) study.fit = read_fit(fields["fit"]);
   return study;

@@ -1,0 +1,44 @@
+// The options of `run` that record what each thread did: --trace, --timeline and --window.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sim/cli/command.hpp"
+#include "sim/engine/simulate.hpp"
+#include "sim/io/files.hpp"
+#include "sim/io/scratch_file.hpp"
+
+namespace pinsim {
+
+class TimelineArguments {
+ public:
+  void declare(Options& options);
+
+  // Refuses bad arguments before anything runs.
+  void prepare(const std::string& title, int repeat);
+
+  // In the child: simulates, and hands the files' contents back.
+  Result simulate_recording(Scenario& scenario);
+
+  void commit();
+
+ private:
+  struct Output {
+    explicit Output(const std::string& path) : file(path) {}
+    OutputFile file;
+    ScratchFile from_child;
+  };
+
+  void read_window();
+
+  std::string trace_path_;
+  std::string picture_path_;
+  std::string window_;
+  std::string title_;
+  Timeline timeline_;
+  std::optional<Output> trace_;
+  std::optional<Output> picture_;
+};
+
+}  // namespace pinsim
