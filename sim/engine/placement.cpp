@@ -21,30 +21,21 @@ Cgroup& Placement::named(const std::optional<std::string>& name) {
              : make(*std::ranges::find(scenario_.cgroups, *name, &CgroupSpec::name));
 }
 
-// The first instance has the cgroup itself, unless another job is in it. The same instance of two jobs shares
-// a copy.
-Cgroup& Placement::copy_for(const std::string& name, int instance) {
-  const auto shares_it = [&name](const JobSpec& job) {
-    return job.cgroup == name && !job.has_own(PerInstance::cgroup);
-  };
-  if (instance == 0 && std::ranges::none_of(scenario_.jobs, shares_it)) return named(name);
-  const std::string copy_name = cgroup_copy_name(name, instance);
-  if (system_.cgroups.contains(copy_name)) return named(copy_name);
-  CgroupSpec& copy = copies_.emplace_back(named(name).spec());
-  copy.name = names_.emplace_back(copy_name);
+Cgroup& Placement::cgroup_for(const JobSpec& job, int instance) {
+  const std::optional<std::string> name = scenario_.cgroup_of(job, instance);
+  if (!name || system_.cgroups.contains(*name)) return named(name);
+  CgroupSpec& copy = copies_.emplace_back(named(job.cgroup).spec());
+  copy.name = names_.emplace_back(*name);
   return make(copy);
 }
 
 std::vector<SchedAttributes> Placement::instances_of(const JobSpec& job) {
-  const IndexSet cpuset = effective_cpus(scenario_.cgroups, job.cgroup, system_.topology);
-  const IndexSet cpus = job.cpus ? intersection(*job.cpus, cpuset) : cpuset;
   std::vector<SchedAttributes> instances;
   instances.reserve(job.instances);
   for (int instance = 0; instance < job.instances; ++instance) {
-    instances.push_back(
-        {.cgroup = job.has_own(PerInstance::cgroup) ? &copy_for(*job.cgroup, instance) : &named(job.cgroup),
-         .nice = job.nice,
-         .affinity = job.has_own(PerInstance::cpu) ? IndexSet{cpus[instance % cpus.size()]} : cpus});
+    instances.push_back({.cgroup = &cgroup_for(job, instance),
+                         .nice = job.nice,
+                         .affinity = scenario_.affinity_of(job, instance, system_.topology)});
   }
   return instances;
 }

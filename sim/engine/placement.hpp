@@ -22,7 +22,7 @@ class Placement {
  private:
   Cgroup& make(const CgroupSpec& spec);
   Cgroup& named(const std::optional<std::string>& name);
-  Cgroup& copy_for(const std::string& name, int instance);
+  Cgroup& cgroup_for(const JobSpec& job, int instance);
 
   const Scenario& scenario_;
   System& system_;

@@ -125,6 +125,23 @@ void Scenario::declare(Keys& keys) {
   keys.map("jobs", jobs, "What runs, by name.").required();
 }
 
+// The first instance has the cgroup itself, unless another job is in it. The same instance of two jobs shares
+// a copy.
+std::optional<std::string> Scenario::cgroup_of(const JobSpec& job, int instance) const {
+  const auto shares_it = [&job](const JobSpec& other) {
+    return other.cgroup == job.cgroup && !other.has_own(PerInstance::cgroup);
+  };
+  const bool has_copy =
+      job.has_own(PerInstance::cgroup) && (instance > 0 || std::ranges::any_of(jobs, shares_it));
+  return has_copy ? cgroup_copy_name(*job.cgroup, instance) : job.cgroup;
+}
+
+IndexSet Scenario::affinity_of(const JobSpec& job, int instance, const Topology& topology) const {
+  const IndexSet cpuset = effective_cpus(cgroups, job.cgroup, topology);
+  const IndexSet cpus = job.cpus ? intersection(*job.cpus, cpuset) : cpuset;
+  return job.has_own(PerInstance::cpu) ? IndexSet{cpus[instance % cpus.size()]} : cpus;
+}
+
 Remarks Scenario::check() const {
   check_under("machine", [this] { machine.check(); });
   const Topology topology(machine);

@@ -49,6 +49,10 @@ struct Scenario {
 
   // Throws BadKey. A scenario that passes cannot make SimGrid abort.
   [[nodiscard]] Remarks check() const;
+
+  // Where one instance of a job runs. The cgroup may be a copy of the job's; no name is the root.
+  [[nodiscard]] std::optional<std::string> cgroup_of(const JobSpec& job, int instance) const;
+  [[nodiscard]] IndexSet affinity_of(const JobSpec& job, int instance, const Topology& topology) const;
 };
 
 // What the copy of a cgroup for one instance is called: vm-3.
