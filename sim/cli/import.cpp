@@ -1,0 +1,90 @@
+// pinsim import: a user's own files in, one commented scenario out.
+#include <algorithm>
+
+#include "sim/cli/arguments.hpp"
+#include "sim/cli/command.hpp"
+#include "sim/host/import/compose.hpp"
+#include "sim/host/import/readers.hpp"
+#include "sim/host/text.hpp"
+#include "sim/io/files.hpp"
+#include "sim/scenario/document.hpp"
+#include "sim/scenario/yaml.hpp"
+
+namespace pinsim {
+namespace {
+
+using namespace host;
+
+class ImportCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.add(
+        "FILE", "FILE", paths_,
+        "Output of lscpu or numactl -H, hwloc XML, libvirt domain XML, a QEMU command line, a Kubernetes "
+        "or KubeVirt manifest, or a cgroup's directory; - is standard input");
+    options.add("--host", "", reads_host_, "Take the machine from this host");
+    options
+        .add("--weights", "RULE", weights_,
+             "Keep cpu.shares (the default), or make them cpu.weight as runc before 1.3.2, later runc or "
+             "systemd does")
+        .one_of(weight_rules_);
+    declare_set(options, assignments_);
+    options.add("--format", "FORMAT", format_, "yaml (the default), or json, which has no comments")
+        .one_of({"yaml", "json"});
+    options.add("-o,--output", "FILE", output_, "Write the scenario here");
+  }
+
+  int run() override {
+    if (paths_.empty() && !reads_host_)
+      throw InputError("import: name some files, or give --host for this machine");
+    for (const std::string& path : paths_) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(path, output_, absent)) Field{path}.fail("-o would replace this input");
+    }
+    OutputFile output(output_);
+    Findings findings;
+    if (reads_host_) read_this_host(findings);
+    for (const std::string& path : paths_) read_path(path, findings);
+
+    const auto rule =
+        static_cast<WeightRule>(std::ranges::find(weight_rules_, weights_) - weight_rules_.begin());
+    Json scenario = compose(findings, rule);
+    if (!assignments_.empty()) {
+      const Node document =
+          parse_yaml(to_yaml(scenario), {.name = "the imported scenario", .has_lines = false});
+      scenario = to_json(with_overrides(document, parse_overrides(assignments_)));
+      for (const std::string& assignment : assignments_) findings.read_as("--set", assignment);
+    }
+    check_composed(scenario);
+
+    output.stream() << (format_ == "json" ? json_text(scenario, 2) + '\n'
+                                          : commented_yaml(scenario, findings));
+    output.commit();
+    if (format_ == "json" || output.is_regular_file()) {  // the comments are out of sight
+      for (const std::string& text : findings.assumed) tell("assumed", printable(text, 1000));
+      for (const std::string& text : findings.ignored) tell("ignored", printable(text, 1000));
+    }
+    return exit_ok;
+  }
+
+ private:
+  std::vector<std::string> weight_rules_ = {"shares", "old-runc", "runc", "systemd"};  // as in WeightRule
+  std::vector<std::string> paths_;
+  bool reads_host_ = false;
+  std::string weights_ = "shares";
+  std::vector<std::string> assignments_;
+  std::string format_ = "yaml";
+  std::string output_;
+};
+
+}  // namespace
+
+CommandType import_command() {
+  return {"import", "Turn a host's, a guest's or a pod's own files into a scenario",
+          "pinsim import --host -o machine.yaml\n"
+          "pinsim import lscpu.txt numactl.txt guest.xml -o start.yaml\n"
+          "kubectl get pod web -o yaml | pinsim import - | pinsim run -",
+          make_command<ImportCommand>};
+}
+
+}  // namespace pinsim

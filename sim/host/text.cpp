@@ -1,0 +1,116 @@
+#include "sim/host/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <iterator>
+#include <sstream>
+
+#include "sim/io/input_error.hpp"
+#include "sim/scenario/values.hpp"
+
+namespace pinsim::host {
+namespace {
+
+// "$ lscpu", "root@host:~# lscpu", "[me@host ~]$", "PS C:\> kubectl get pod".
+bool is_prompt(std::string_view line) {
+  if (line.starts_with("PS ") || line.starts_with("% ")) return true;
+  const std::size_t mark = line.find_first_of("$#%");
+  if (mark == std::string_view::npos || (mark + 1 < line.size() && line[mark + 1] != ' ')) return false;
+  const std::string_view before = line.substr(0, mark);
+  if (before.empty()) return line[mark] == '$';  // a # may start a comment, which every reader skips
+  if (contains(" \t-", before.substr(0, 1)) || contains(before, ": ")) return false;
+  if (before.find_first_of("<\"'={") != std::string_view::npos) return false;
+  return before.find_first_of("@~") != std::string_view::npos || (before.back() != ' ' && line[mark] != '%');
+}
+
+}  // namespace
+
+void Field::fail(std::string_view cause) const {
+  throw InputError(fmt::format("{}{}: {}{}", file, line > 0 ? fmt::format(":{}", line) : "",
+                               name.empty() ? "" : printable(name) + ": ", cause));
+}
+
+std::int64_t Field::whole(std::string_view text, std::int64_t least, std::int64_t most) const {
+  const std::string digits = stripped(text);
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc() || end != digits.data() + digits.size() || value < least || value > most) {
+    fail(fmt::format("'{}' is not a whole number from {} to {}", printable(digits), least, most));
+  }
+  return value;
+}
+
+IndexSet Field::indices(std::string_view text) const {
+  const std::string list = stripped(text);
+  try {
+    return list.empty() ? IndexSet() : parse_index_set(list);
+  } catch (const BadValue& bad) {
+    fail(printable(bad.what(), 200));
+  }
+}
+
+Bytes Field::bytes(double number, double unit) const {
+  if (number * unit > 1024.0 * TiB) fail("sizes end at 1024 TiB");
+  return static_cast<Bytes>(std::ceil(number * unit));
+}
+
+std::optional<Suffixed> split_suffix(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || !std::isfinite(number) || number < 0) return std::nullopt;
+  return Suffixed{number, stripped(text.substr(end - text.data()))};
+}
+
+std::optional<int> prefix_power(char letter) {
+  const auto lower = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::size_t place = std::string_view("kmgtpe").find(lower);
+  return place == std::string_view::npos ? std::nullopt : std::optional(static_cast<int>(place) + 1);
+}
+
+std::string plain_text(std::string text) {
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = std::string_view(text).substr(at);
+    if (rest.starts_with("\x1b[")) {
+      at += std::min(rest.find_first_not_of("0123456789;?", 2), rest.size());
+    } else if (rest.starts_with("\xc2\xa0")) {
+      text[kept++] = ' ';
+      ++at;
+    } else if (!rest.starts_with("\r\n")) {
+      text[kept++] = rest.front() == '\r' ? '\n' : rest.front();
+    }
+  }
+  text.resize(kept);
+  return text;
+}
+
+std::string without_prompts(const std::string& text) {
+  std::string kept;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line); kept += '\n') {
+    if (!is_prompt(line) && !line.starts_with("```")) kept += line;
+  }
+  return kept;
+}
+
+std::vector<std::string> split_words(std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+std::string stripped(std::string_view text) { return std::string(trimmed(text)); }
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+std::string printable(std::string_view text, std::size_t most) {
+  std::string shown(text.substr(0, most));
+  std::ranges::replace_if(shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return text.size() > most ? shown + "..." : shown;
+}
+
+}  // namespace pinsim::host

@@ -1,0 +1,53 @@
+// Text as people paste it from a terminal, and the numbers in it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/core/keys.hpp"
+#include "sim/io/text.hpp"
+
+namespace pinsim::host {
+
+// Where a value stands in a user's file. The readers throw InputError: "FILE:LINE: FIELD: cause".
+struct Field {
+  std::string file;
+  int line = 0;  // 0 if unknown
+  std::string name;
+
+  [[noreturn]] void fail(std::string_view cause) const;
+
+  [[nodiscard]] std::int64_t whole(std::string_view text, std::int64_t least, std::int64_t most) const;
+  [[nodiscard]] IndexSet indices(std::string_view text) const;  // 0-3,8; may be empty
+
+  // A number times its unit, rounded up, within the largest size that a scenario takes.
+  [[nodiscard]] Bytes bytes(double number, double unit) const;
+};
+
+// "1.5Gi" is 1.5 and "Gi". Nothing if it does not start with a finite number that is not negative.
+struct Suffixed {
+  double number = 0;
+  std::string suffix;
+};
+std::optional<Suffixed> split_suffix(std::string_view text);
+
+// The power of 1000 or 1024 that k, M, G, T, P or E stands for, in either case.
+std::optional<int> prefix_power(char letter);
+
+// With newlines for line ends, and without terminal colours and no-break spaces.
+std::string plain_text(std::string text);
+
+// Shell prompts and Markdown fences become empty lines, so that the others keep their numbers.
+std::string without_prompts(const std::string& text);
+
+std::vector<std::string> split_words(std::string_view text);
+std::string stripped(std::string_view text);  // a trimmed copy
+bool contains(std::string_view text, std::string_view part);
+
+// A user's text for a message or a comment: printable ASCII on one line, cut short if it is long.
+std::string printable(std::string_view text, std::size_t most = 80);
+
+}  // namespace pinsim::host
