@@ -1,0 +1,49 @@
+// What a `cpu` or `requests` job does, done by real threads in a process of its own.
+#pragma once
+
+#include <semaphore.h>
+
+#include <array>
+#include <atomic>
+#include <optional>
+
+#include "sim/engine/scenario.hpp"
+
+namespace pinsim::host {
+
+struct Load {
+  bool serves_requests = false;
+  int threads = 1;
+  std::optional<Nanos> work_ns;  // of a thread, or of a request
+  std::optional<Nanos> interval_ns;
+  std::int64_t batch = 1;
+  std::optional<std::int64_t> count;
+  std::optional<int> clients;
+  Nanos think_ns = 0;
+  bool has_random_arrivals = false;
+  bool has_random_work = false;
+};
+
+// Throws BadKey for a job, or a setting of one, that real threads cannot imitate.
+Load load_of(const JobSpec& job);
+
+inline constexpr std::size_t max_latencies = 4'000'000;  // for each instance
+
+// Memory that an instance's process shares with the one that measures it.
+struct Mailbox {
+  sem_t gate;  // posted once for each thread, when the job starts
+  std::atomic<bool> is_ready;
+  std::array<char, 500> refusal;  // why the process could not be placed
+  Nanos setup_cpu_ns;
+  Nanos start_ns;  // on the monotonic clock, as is the end
+  std::atomic<Nanos> end_ns;
+  std::atomic<std::size_t> answered;
+  std::array<Nanos, max_latencies> latencies_ns;
+};
+
+Nanos monotonic_ns();
+
+// Makes the threads, which wait at the gate, and returns when they have done their work.
+void run_load(const Load& load, std::int64_t seed, Mailbox& mailbox);
+
+}  // namespace pinsim::host

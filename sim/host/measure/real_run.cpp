@@ -1,0 +1,246 @@
+#include "sim/host/measure/real_run.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <deque>
+#include <numeric>
+
+#include "models/machine/topology.hpp"
+#include "sim/host/measure/real_cgroups.hpp"
+#include "sim/host/measure/real_process.hpp"
+#include "sim/host/measure/this_host.hpp"
+#include "sim/io/input_error.hpp"
+
+namespace pinsim::host {
+namespace {
+
+using CpuStat = std::map<std::string, std::int64_t>;
+
+struct Group {
+  const CgroupSpec* spec;
+  std::string name;  // a copy's differs from its spec's
+  Group* parent;
+  std::size_t handle;
+  std::size_t changes_made = 0;
+  CpuStat at_start;
+  CpuStat at_end;
+  Nanos usage_ns = 0;
+};
+
+struct RealJob {
+  const JobSpec& spec;
+  Load load;
+  std::deque<RealProcess> processes;
+  std::vector<Group*> groups;  // of each process; null is the root
+  Nanos start_ns = never;      // times are from time 0
+  bool has_started = false;
+  std::optional<Nanos> end_ns;
+};
+
+void report_latencies(const RealJob& job, Nanos time_ns, const Figures& figures) {
+  std::vector<Nanos> latencies;
+  for (const RealProcess& process : job.processes) {
+    const Mailbox& mailbox = process.mailbox();
+    if (mailbox.answered > max_latencies) {
+      throw InputError(fmt::format("measure: {} answered over {} requests; shorten the run", job.spec.name,
+                                   max_latencies));
+    }
+    std::copy_if(mailbox.latencies_ns.begin(), mailbox.latencies_ns.begin() + mailbox.answered,
+                 std::back_inserter(latencies), [](Nanos latency) { return latency > 0; });
+  }
+  if (latencies.empty()) return;
+  std::ranges::sort(latencies);
+  const auto count = static_cast<double>(latencies.size());
+  figures.add("latency_mean_s", std::accumulate(latencies.begin(), latencies.end(), 0.0) / count / second,
+              "");
+  for (const auto& [name, share] : {std::pair("p50", 0.5), {"p99", 0.99}, {"max", 1.0}}) {
+    const auto rank = static_cast<std::size_t>(std::ceil(share * count));
+    figures.add(fmt::format("latency_{}_s", name), to_seconds(latencies[rank - 1]), "");
+  }
+  figures.add("requests_per_s", count / to_seconds(time_ns), "");
+}
+
+class RealRun {
+ public:
+  RealRun(const Scenario& scenario, const std::filesystem::path& cgroup_home)
+      : scenario_(scenario), topology_(scenario.machine), cgroups_(cgroup_home) {}
+  RealRun(const RealRun&) = delete;
+  RealRun& operator=(const RealRun&) = delete;
+  ~RealRun() { stop(); }
+
+  std::vector<Figure> run(Remarks& remarks) {
+    for (const CgroupSpec& spec : scenario_.cgroups) group_named(spec.name);
+    for (const JobSpec& spec : scenario_.jobs)
+      prepare(jobs_.emplace_back(RealJob{spec, spec.instances > 0 ? load_of(spec) : Load()}));
+    for (RealJob& job : jobs_) {
+      while (!std::ranges::all_of(job.processes, &RealProcess::is_ready)) signals_.sleep_for(millisecond);
+    }
+    // Quotas come last, so that making the threads is not charged.
+    for (Group& group : groups_) {
+      const std::optional<Nanos> quota_ns = group.spec->quota.in_period(group.spec->period_ns);
+      cgroups_.set_quota(group.handle, quota_ns, group.spec->period_ns);
+      if (group.spec->burst_ns > 0)
+        cgroups_.set_quota(group.handle, quota_ns, group.spec->period_ns);  // fills the burst
+      group.at_start = cgroups_.cpu_stat(group.handle);
+    }
+    const Nanos busy_before_ns = busy_time_ns(topology_.online);
+    zero_ns_ = monotonic_ns();
+    while (const std::optional<Nanos> next_ns = step()) signals_.sleep_for(*next_ns - now());
+    const Nanos end_ns = now();
+    for (Group& group : groups_) group.at_end = cgroups_.cpu_stat(group.handle);
+    Nanos foreign_ns = busy_time_ns(topology_.online) - busy_before_ns;
+    stop();
+    for (const RealJob& job : jobs_) {
+      for (const RealProcess& process : job.processes) foreign_ns -= process.cpu_ns();
+    }
+    if (foreign_ns > std::ssize(topology_.online) * (end_ns / 10 + 20 * millisecond)) {
+      remarks.warn(
+          "other work took over a tenth of the CPUs during a run, which the prediction knows nothing of");
+    }
+    return figures(end_ns);
+  }
+
+ private:
+  [[nodiscard]] Nanos now() const { return monotonic_ns() - zero_ns_; }
+
+  Group* group_named(const std::optional<std::string>& name, const CgroupSpec* spec = nullptr) {
+    if (!name) return nullptr;
+    if (const auto made = std::ranges::find(groups_, *name, &Group::name); made != groups_.end())
+      return &*made;
+    if (!spec) spec = &*std::ranges::find(scenario_.cgroups, *name, &CgroupSpec::name);
+    Group* parent = group_named(spec->parent);
+    return &groups_.emplace_back(
+        Group{spec, *name, parent, cgroups_.add(*spec, parent ? parent->handle : 0)});
+  }
+
+  void prepare(RealJob& job) {
+    const JobSpec& spec = job.spec;
+    if (!spec.after) job.start_ns = spec.start_ns;
+    for (int instance = 0; instance < spec.instances; ++instance) {
+      Group* original = group_named(spec.cgroup);
+      Group* group = job.groups.emplace_back(
+          group_named(scenario_.cgroup_of(spec, instance), original ? original->spec : nullptr));
+      const IndexSet cpus = scenario_.affinity_of(spec, instance, topology_);
+      const std::int64_t seed = scenario_.seed << 24 ^ std::ssize(jobs_) << 12 ^ instance;
+      job.processes.emplace_back(job.load, seed, [&] {
+        cgroups_.admit(group ? group->handle : 0, getpid());
+        if (!confine_to(cpus))
+          throw InputError(fmt::format("measure: cannot run on CPUs {}", to_ranges(cpus)));
+        if (setpriority(PRIO_PROCESS, 0, spec.nice) != 0) {
+          throw InputError(fmt::format("measure: nice {} needs root or CAP_SYS_NICE", spec.nice));
+        }
+      });
+    }
+  }
+
+  void advance(RealJob& job) {
+    if (!job.has_started && job.start_ns <= now()) {
+      job.has_started = true;
+      for (RealProcess& process : job.processes) process.start(zero_ns_ + job.start_ns);
+    }
+    if (!job.has_started || job.end_ns || !std::ranges::all_of(job.processes, &RealProcess::has_ended))
+      return;
+    job.end_ns = job.start_ns;
+    for (const RealProcess& process : job.processes) {
+      job.end_ns = std::max(*job.end_ns, process.mailbox().end_ns - zero_ns_);
+    }
+    for (RealJob& next : jobs_) {
+      if (next.spec.after == job.spec.name) next.start_ns = *job.end_ns + next.spec.start_ns;
+    }
+  }
+
+  // Does what is due. Returns when more will be, or nothing if the run is over.
+  std::optional<Nanos> step() {
+    Nanos next_ns = scenario_.duration_ns.value_or(never);
+    if (now() >= next_ns) return std::nullopt;
+    for (Group& group : groups_) {
+      const std::vector<QuotaChange>& changes = group.spec->changes;
+      for (std::size_t& made = group.changes_made; made < changes.size() && changes[made].at_ns <= now();
+           ++made) {
+        cgroups_.set_quota(group.handle, changes[made].quota.in_period(group.spec->period_ns),
+                           group.spec->period_ns);
+      }
+      if (group.changes_made < changes.size()) next_ns = std::min(next_ns, changes[group.changes_made].at_ns);
+    }
+    for (RealJob& job : jobs_) advance(job);
+    bool goes_on = false;
+    for (const RealJob& job : jobs_) {
+      if (!job.has_started) next_ns = std::min(next_ns, job.start_ns);
+      goes_on |= !job.end_ns && (scenario_.duration_ns || !job.spec.job->endless());
+    }
+    return goes_on ? std::optional(next_ns) : std::nullopt;
+  }
+
+  // A process needs CPU time even to die, so the quotas are lifted.
+  void stop() noexcept {
+    for (RealJob& job : jobs_) std::ranges::for_each(job.processes, &RealProcess::kill);
+    cgroups_.lift_quotas();
+    for (RealJob& job : jobs_) std::ranges::for_each(job.processes, &RealProcess::reap);
+  }
+
+  std::vector<Figure> figures(Nanos end_ns) {
+    std::vector<Figure> list;
+    for (const RealJob& job : jobs_) {
+      if (!job.has_started || job.processes.empty()) continue;
+      const Figures figures = Figures(list).under("jobs").under(job.spec.name);
+      const Nanos time_ns = job.end_ns.value_or(end_ns) - job.start_ns;
+      Nanos cpu_ns = 0;
+      for (std::size_t index = 0; index < job.processes.size(); ++index) {
+        cpu_ns += job.processes[index].cpu_ns();
+        for (Group* group = job.groups[index]; group; group = group->parent)
+          group->usage_ns += job.processes[index].cpu_ns();
+      }
+      figures.add("time_s", to_seconds(time_ns), "");
+      figures.add("cpu_s", to_seconds(cpu_ns), "");
+      if (job.load.serves_requests) report_latencies(job, time_ns, figures);
+    }
+    for (Group& group : groups_) {
+      const Figures figures = Figures(list).under("cgroups").under(group.name);
+      const auto add_stat = [&](const char* name) {
+        figures.add(name, group.at_end[name] - group.at_start[name], "");
+      };
+      figures.add("usage_usec", group.usage_ns / microsecond, "");  // version 1 has it in another controller
+      if (!group.spec->quota.in_period(group.spec->period_ns) && group.spec->changes.empty()) continue;
+      std::ranges::for_each(std::array{"nr_periods", "nr_throttled", "throttled_usec"}, add_stat);
+      if (group.spec->burst_ns > 0) std::ranges::for_each(std::array{"nr_bursts", "burst_usec"}, add_stat);
+    }
+    return list;
+  }
+
+  const Scenario& scenario_;
+  Topology topology_;
+  HeldSignals signals_;  // from here on, the order is the reverse of cleaning up
+  RealCgroups cgroups_;
+  std::deque<Group> groups_;
+  std::deque<RealJob> jobs_;
+  Nanos zero_ns_ = 0;
+};
+
+}  // namespace
+
+void check_real_run(const Scenario& scenario, Remarks& remarks) {
+  std::int64_t threads = 0;
+  for (const JobSpec& job : scenario.jobs) {
+    check_under("jobs." + job.name, [&] {
+      if (job.instances > 0) threads += std::int64_t{job.instances} * load_of(job).threads;
+      if (threads > max_real_threads)
+        throw BadKey("", fmt::format("measure runs at most {} threads", max_real_threads));
+    });
+  }
+  for (const CgroupSpec& cgroup : scenario.cgroups) {
+    if (cgroup.phase_ns)
+      remarks.note("`phase` moves only the prediction: the kernel picks a real timer's phase");
+  }
+}
+
+std::vector<Figure> run_for_real(const Scenario& scenario, const std::filesystem::path& cgroup_home,
+                                 Remarks& remarks) {
+  return RealRun(scenario, cgroup_home).run(remarks);
+}
+
+}  // namespace pinsim::host
