@@ -58,7 +58,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS sim/cli/*.cpp)
 add_executable(pinsim ${cli_sources})
 target_link_libraries(pinsim PRIVATE pinsim_sim CLI11::CLI11)
 target_precompile_headers(pinsim REUSE_FROM pinsim_sim)
-set_source_files_properties(sim/cli/main.cpp PROPERTIES COMPILE_DEFINITIONS PINSIM_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(sim/cli/main.cpp sim/cli/generate.cpp
+                            PROPERTIES COMPILE_DEFINITIONS PINSIM_VERSION="${PROJECT_VERSION}")
 
 # The build tree reaches configs/ as an installed program does, so no path of the checkout is compiled in.
 file(REAL_PATH ${PROJECT_BINARY_DIR} build_folder)
@@ -66,6 +67,36 @@ file(REAL_PATH ${PROJECT_SOURCE_DIR} source_folder)
 file(MAKE_DIRECTORY ${build_folder}/share/pinsim)
 file(RELATIVE_PATH to_configs ${build_folder}/share/pinsim ${source_folder}/configs)
 file(CREATE_LINK ${to_configs} ${build_folder}/share/pinsim/configs SYMBOLIC)
+
+# The program writes its own man page, completion and schema, so they cannot go stale.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+file(GLOB_RECURSE configs CONFIGURE_DEPENDS configs/*.yaml)
+add_custom_command(OUTPUT ${generated}/pinsim.1 ${generated}/pinsim ${generated}/scenario.schema.json
+                   COMMAND pinsim generate man -o ${generated}/pinsim.1
+                   COMMAND pinsim generate bash-completion -o ${generated}/pinsim
+                   COMMAND pinsim show schema -o ${generated}/scenario.schema.json
+                   DEPENDS pinsim ${configs} VERBATIM)
+add_custom_target(generated_files ALL DEPENDS ${generated}/pinsim.1)
+
+# The program finds its files at ../share/pinsim, so these places are fixed within any prefix.
+install(TARGETS pinsim DESTINATION bin)
+install(DIRECTORY configs DESTINATION share/pinsim)
+install(FILES ${generated}/scenario.schema.json DESTINATION share/pinsim)
+install(FILES ${generated}/pinsim.1 DESTINATION share/man/man1)
+install(FILES ${generated}/pinsim DESTINATION share/bash-completion/completions)
+install(FILES README.md DESTINATION share/doc/pinsim OPTIONAL)
+install(DIRECTORY docs results DESTINATION share/doc/pinsim OPTIONAL)
+
+set(CPACK_PACKAGE_CONTACT "The pinsim project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS gnuplot-nox)
+set(CPACK_PACKAGE_DESCRIPTION "It runs YAML scenarios of guests and cgroups, sweeps their parameters,
+and checks its models against measured tables.")
+include(CPack)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -40,5 +40,6 @@ foreach(file ${end_to_end})
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME end_to_end/${name} COMMAND Python3::Interpreter -B -m unittest ${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end)
-  set_tests_properties(end_to_end/${name} PROPERTIES ENVIRONMENT PINSIM=$<TARGET_FILE:pinsim>)
+  set_tests_properties(end_to_end/${name} PROPERTIES
+                       ENVIRONMENT "PINSIM=$<TARGET_FILE:pinsim>;CMAKE=${CMAKE_COMMAND}")
 endforeach()

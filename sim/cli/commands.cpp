@@ -11,10 +11,14 @@ CommandType merge_command();
 CommandType check_command();
 CommandType fit_command();
 CommandType plot_command();
+CommandType import_command();
+CommandType measure_command();
+CommandType generate_command();
 
 std::span<const CommandType> command_types() {
   static const std::array types{
-      run_command(), sweep_command(), merge_command(), check_command(), fit_command(), plot_command(),
+      run_command(),  sweep_command(),  merge_command(),   check_command(),    fit_command(),
+      plot_command(), import_command(), measure_command(), generate_command(),
   };
   return types;
 }
