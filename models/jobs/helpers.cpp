@@ -68,6 +68,14 @@ bool Helpers::add(Thread::Body body, const std::optional<IndexSet>& cpus) {
   return true;
 }
 
+IndexSet Helpers::cpus_on(int node) const {
+  const Topology& topology = caller_.system.topology;
+  const bool confined = spec_.cap_by_affinity || spec_.charge == HelperSpec::Charge::join;
+  const IndexSet& allowed = confined ? caller_.task.attributes().affinity : topology.online;
+  const IndexSet cpus = intersection(topology.nodes[node].cpus, allowed);
+  return cpus.empty() ? allowed : cpus;
+}
+
 void Helpers::chunk_done(Thread& thread) const {
   if (spec_.charge == HelperSpec::Charge::chunk && &thread != &caller_) {
     thread.system.scheduler.charge_now(thread.task);

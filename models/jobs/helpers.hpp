@@ -27,6 +27,16 @@ struct HelperSpec {
   bool stop_on_signal = false;
   std::optional<int> creatable;
 
+  // Unbound workqueue workers, as ktask and mainline's padata use: nothing of the caller reaches them.
+  static HelperSpec workqueue() {
+    return {.nice = 0,
+            .renice = false,
+            .cap_by_quota = false,
+            .cap_by_affinity = false,
+            .charge = Charge::none,
+            .pool = true};
+  }
+
   void declare(Keys& keys);
   void check(const CheckContext& context) const;  // for a job that asks for helpers
 };
@@ -37,6 +47,9 @@ class Helpers {
 
   // Creates one more, which starts at once, by default on the caller's CPUs. False if it cannot be created.
   bool add(Thread::Body body, const std::optional<IndexSet>& cpus = std::nullopt);
+
+  // The affinity of a helper that is meant for one node.
+  [[nodiscard]] IndexSet cpus_on(int node) const;
 
   void chunk_done(Thread& thread) const;
 

@@ -9,6 +9,7 @@
 
 #include "models/core/figures.hpp"
 #include "models/core/keys.hpp"
+#include "models/jobs/devices.hpp"
 
 namespace pinsim {
 
@@ -37,6 +38,8 @@ struct CheckContext {
   const KernelSpec& kernel;
   std::span<const CgroupSpec> cgroups;
   Remarks& remarks;
+  const DeviceSpecs& devices;
+  int instances;
 };
 
 class Job {

@@ -4,6 +4,12 @@
 // clang-format off
 #define PINSIM_JOB_TYPES(entry) \
   entry(vm_start)               \
+  entry(vcpu_populate)          \
+  entry(clear_gigantic)         \
+  entry(hugetlb_fallocate)      \
+  entry(padata)                 \
+  entry(program)                \
+  entry(touch_memory)           \
   entry(cpu)
 
 // clang-format on

@@ -5,23 +5,11 @@
 namespace pinsim {
 namespace {
 
-constexpr int load_balance_factor = 4;  // chunks for each thread
-
-void cap(Staffing& staffing, std::int64_t most, std::string_view name) {
-  if (most >= staffing.threads) return;
-  staffing.threads = static_cast<int>(most);
-  staffing.capped_by = name;
-}
-
-// The caps that belong to the job and its caller. A quota below one CPU leaves 0.
-Staffing own_caps(const Thread& caller, const PadataJob& job, const HelperSpec& spec) {
-  const SchedAttributes& attributes = caller.task.attributes();
-  Staffing staffing{.threads = job.max_threads, .capped_by = "threads"};
-  cap(staffing, std::max<Bytes>(job.range.size() / job.min_chunk, 1), "size");
-  if (spec.cap_by_affinity) cap(staffing, std::ssize(attributes.affinity), "affinity");
-  const std::optional<double> quota_cpus = attributes.cgroup->quota_cpus();
-  if (spec.cap_by_quota && quota_cpus) cap(staffing, static_cast<std::int64_t>(*quota_cpus), "quota");
-  return staffing;
+int next_node_with_cpus(const Topology& topology, int node) {
+  do {
+    node = (node + 1) % static_cast<int>(topology.nodes.size());
+  } while (topology.nodes[node].cpus.empty());
+  return node;
 }
 
 class Chunks {
@@ -65,6 +53,19 @@ class Chunks {
 
 }  // namespace
 
+void Staffing::cap(std::int64_t most, std::string_view name) {
+  if (most >= threads) return;
+  threads = static_cast<int>(most);
+  capped_by = name;
+}
+
+void Staffing::cap_by_caller(const Thread& caller, const HelperSpec& spec) {
+  const SchedAttributes& attributes = caller.task.attributes();
+  if (spec.cap_by_affinity) cap(std::ssize(attributes.affinity), "affinity");
+  const std::optional<double> quota_cpus = attributes.cgroup->quota_cpus();
+  if (spec.cap_by_quota && quota_cpus) cap(static_cast<std::int64_t>(*quota_cpus), "quota");
+}
+
 void Staffing::report(const Figures& figures) const {
   figures.add("threads_used", std::int64_t{threads}, "The threads that it got, the caller included.",
               Rank::headline);
@@ -73,25 +74,39 @@ void Staffing::report(const Figures& figures) const {
   figures.add("chunk_bytes", chunk_bytes, "The size of a chunk.");
 }
 
+void Staffings::report(const Figures& figures) const {
+  const auto fewest =
+      std::ranges::min_element(by_instance_, {}, [](const auto& entry) { return entry.second.threads; });
+  (fewest == by_instance_.end() ? Staffing() : fewest->second).report(figures);
+}
+
 Outcome padata_do_multithreaded(Thread& caller, const PadataJob& job, const HelperSpec& spec,
                                 Staffing& staffing) {
-  staffing = own_caps(caller, job, spec);
-  staffing.chunk_bytes = job.range.size();
+  const Bytes worth_a_thread = job.mainline ? std::max(job.min_chunk, job.align) : job.min_chunk;
+  staffing = {job.max_threads, "threads", job.range.size()};
+  staffing.cap(std::max<Bytes>(job.range.size() / worth_a_thread, 1), "size");
+  staffing.cap_by_caller(caller, spec);
   if (staffing.threads == 1) return job.work(caller, job.range);
 
+  // The machine has a place for each CPU. In mainline these are work items, and the caller needs none.
   System& system = caller.system;
+  const int without_place = job.mainline ? 1 : 0;
   if (spec.cap_by_machine)
-    cap(staffing, std::ssize(system.topology.online) - system.padata_threads, "machine");
-  const int places = staffing.threads = std::max(staffing.threads, 1);
+    staffing.cap(std::ssize(system.topology.online) - system.padata_threads + without_place, "machine");
+  staffing.threads = std::max(staffing.threads, 1);
+  const int places = staffing.threads - without_place;
   system.padata_threads += places;
-  staffing.chunk_bytes =
-      round_up(std::max(job.range.size() / (load_balance_factor * places), job.min_chunk), job.align);
+  staffing.chunk_bytes = round_up(
+      std::max(job.range.size() / (load_balance_factor * staffing.threads), job.min_chunk), job.align);
 
   Chunks chunks(job, staffing.chunk_bytes);
   Helpers helpers(caller, spec);
   const auto work = [&](Thread& thread) { chunks.work_through(thread, helpers); };
-  while (helpers.count() + 1 < staffing.threads) {
-    if (!helpers.add(work)) cap(staffing, helpers.count() + 1, "helper_creation");
+  for (int node = caller.task.node(); helpers.count() + 1 < staffing.threads;) {
+    if (job.numa_aware) node = next_node_with_cpus(system.topology, node);
+    const bool on_one_node = job.numa_aware || job.mainline;
+    if (!helpers.add(work, on_one_node ? std::optional(helpers.cpus_on(node)) : std::nullopt))
+      staffing.cap(helpers.count() + 1, "helper_creation");
   }
   work(caller);
   helpers.finish();

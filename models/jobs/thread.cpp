@@ -57,6 +57,16 @@ void Thread::supervise(const std::vector<Thread*>& others) {
   task.open_account();
 }
 
+void Thread::run_on_threads(int count, const std::function<void(Thread&, int)>& body) {
+  std::vector<Thread*> others;
+  for (int index = 1; index < count; ++index) {
+    others.push_back(&start("thread " + std::to_string(index), task.attributes(),
+                            [&body, index](Thread& thread) { body(thread, index); }));
+  }
+  body(*this, 0);
+  join_all(others);
+}
+
 void Thread::live(const Body& body) {
   body(*this);
   if (task.state() != RunState::running) compute(0);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "models/jobs/devices.hpp"
 #include "models/linux/process.hpp"
 #include "models/linux/wait_queue.hpp"
 
@@ -32,6 +33,9 @@ class Thread {
   // object lasts to the end of the run.
   virtual Thread& start(std::string name, SchedAttributes attributes, Body body) = 0;
 
+  // Sleeps until the device has delivered.
+  virtual void transfer(const Transfer& transfer) = 0;
+
   // As glibc does it: maps and protects a stack, each under mmap_lock for writing, and clones.
   Thread& pthread_create(std::string name, SchedAttributes attributes, Body body);
 
@@ -52,6 +56,9 @@ class Thread {
 
   // The same for a thread that only waits for those that it made: its own idleness is left out.
   void supervise(const std::vector<Thread*>& others);
+
+  // Runs the body on this thread, as number 0, and on as many like it as make up the count; joins them.
+  void run_on_threads(int count, const std::function<void(Thread&, int index)>& body);
 
   [[nodiscard]] bool ended() const { return ended_; }
 

@@ -68,6 +68,9 @@ class Region {
   // Where the physically contiguous run ends that a faulted address is in.
   [[nodiscard]] Bytes run_end(Bytes address) const;
 
+  // Only finds a page its node, for a caller that clears it and never maps it. Nothing is a shortage.
+  std::optional<int> allocate(const Task& task, std::int64_t page_number, Bytes bytes);
+
   // Allocates for a range inside one slab that is not present, and says what the caller must then do. Not for
   // gigantic pages.
   Fault fault(const Task& task, Range range, Access access = Access::write);
@@ -101,7 +104,6 @@ class Region {
   [[nodiscard]] bool should_stop(const Task& task) const;
   bool gets_huge_page(Fault& fault);
   Source& source_for(const Task& task);
-  std::optional<int> allocate(const Task& task, std::int64_t page_number, Bytes bytes);
   Stretch fault_gigantic(Task& task, Bytes address);
 
   Process& process_;

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <deque>
 #include <exception>
+#include <optional>
 #include <simgrid/kernel/resource/Model.hpp>
 #include <simgrid/s4u/Actor.hpp>
 #include <simgrid/s4u/Engine.hpp>
@@ -12,6 +13,8 @@
 #include <simgrid/s4u/NetZone.hpp>
 #include <simgrid/s4u/Semaphore.hpp>
 #include <string>
+
+#include "sim/engine/devices.hpp"
 
 namespace pinsim {
 
@@ -25,6 +28,7 @@ struct Actors::State {
   EventQueue& events;
   std::unique_ptr<s4u::Engine> engine;
   s4u::Host* host = nullptr;
+  std::optional<Devices> devices;
   std::deque<Actor*> woken;
   bool stopping = false;
   std::exception_ptr fault;
@@ -86,7 +90,7 @@ class Actors::LinuxModel : public simgrid::kernel::resource::Model {
   std::function<void()> on_end_;
 };
 
-Actors::Actors(EventQueue& events) : state_(std::make_unique<State>(events)) {
+Actors::Actors(EventQueue& events, const DeviceSpecs& devices) : state_(std::make_unique<State>(events)) {
 #ifdef PINSIM_SANITIZE
   std::string contexts = "--cfg=contexts/factory:thread";  // the sanitizers cannot follow the others' stacks
 #else
@@ -95,7 +99,12 @@ Actors::Actors(EventQueue& events) : state_(std::make_unique<State>(events)) {
   std::string name = "pinsim";
   std::string quiet = "--log=root.thres:error";
   std::string exact_links = "--cfg=network/model:CM02";
-  std::array arguments{name.data(), quiet.data(), contexts.data(), exact_links.data(),
+  std::string no_acknowledgements = "--cfg=network/crosstraffic:0";
+  std::array arguments{name.data(),
+                       quiet.data(),
+                       contexts.data(),
+                       exact_links.data(),
+                       no_acknowledgements.data(),
                        static_cast<char*>(nullptr)};
   int count = static_cast<int>(arguments.size()) - 1;
 
@@ -104,7 +113,9 @@ Actors::Actors(EventQueue& events) : state_(std::make_unique<State>(events)) {
   std::signal(SIGINT, on_interrupt);  // SimGrid's own handler would exit with 1
 
   s4u::NetZone* zone = s4u::create_full_zone("world");
-  state_->host = zone->create_host("host", 1)->seal();
+  state_->host = zone->create_host("host", 1);
+  state_->devices.emplace(devices, *zone, *state_->host);
+  state_->host->seal();
   zone->seal();
 }
 
@@ -122,6 +133,8 @@ Actors::Actor& Actors::create(std::function<void()> body) {
 void Actors::block(Actor& self) { self.turn->acquire(); }
 
 void Actors::wake(Actor& actor) { state_->woken.push_back(&actor); }
+
+void Actors::transfer(const Transfer& transfer) const { state_->devices->transfer(transfer); }
 
 void Actors::stop() { state_->stopping = true; }
 

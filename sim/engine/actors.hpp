@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "models/core/event_queue.hpp"
+#include "models/jobs/devices.hpp"
 
 namespace pinsim {
 
@@ -13,7 +14,7 @@ class Actors {
  public:
   struct Actor;
 
-  explicit Actors(EventQueue& events);  // once in a process
+  explicit Actors(EventQueue& events, const DeviceSpecs& devices = {});  // once in a process
   ~Actors();
   Actors(const Actors&) = delete;
   Actors& operator=(const Actors&) = delete;
@@ -23,6 +24,8 @@ class Actors {
 
   static void block(Actor& self);
   void wake(Actor& actor);  // no further event fires until it has blocked again
+
+  void transfer(const Transfer& transfer) const;  // blocks the calling actor
 
   // Runs until stop() is called or nothing is left to happen. `take_results` comes while the actors' stacks
   // still stand. What an actor or an event has thrown is thrown from here.

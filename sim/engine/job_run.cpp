@@ -56,6 +56,15 @@ class JobRun::ActorThread : public Thread {
     return thread;
   }
 
+  // The task sleeps in the Linux model while its actor waits on SimGrid's.
+  void transfer(const Transfer& transfer) override {
+    if (task.state() != RunState::running) run(get_a_cpu());
+    std::ignore = task.sleep(Activity::io, Task::Sleep::may_end);
+    job_.actors_->transfer(transfer);
+    task.wake(-1);
+    run(get_a_cpu());
+  }
+
  private:
   void hand_over(Stretch stretch) {
     task.run(std::move(stretch), [this] { job_.actors_->wake(actor_); });

@@ -122,6 +122,7 @@ void Scenario::declare(Keys& keys) {
   keys.duration("duration", duration_ns, "Stop at this time.").range(1, 365 * day);
   keys.flag("shortcuts", shortcuts, "Merge steps that nothing can disturb: faster, with the same answer.");
   keys.map("cgroups", cgroups, "Control groups, by name.");
+  devices.declare(keys);
   keys.map("jobs", jobs, "What runs, by name.").required();
 }
 
@@ -146,6 +147,7 @@ Remarks Scenario::check() const {
   check_under("machine", [this] { machine.check(); });
   const Topology topology(machine);
   check_under("cgroups", [&] { check_cgroups(cgroups, topology); });
+  devices.check();
   if (jobs.empty()) throw BadKey("jobs", "there is no job");
 
   Remarks remarks;
@@ -153,7 +155,8 @@ Remarks Scenario::check() const {
   for (const JobSpec& job : jobs) {
     check_under("jobs." + job.name, [&] {
       Remarks unheard;
-      job.job->check({machine, topology, kernel, cgroups, job.instances > 0 ? remarks : unheard});
+      job.job->check({machine, topology, kernel, cgroups, job.instances > 0 ? remarks : unheard, devices,
+                      job.instances});
       check_placement(*this, job, topology);
       check_after(*this, job);
       threads += std::int64_t{job.instances} * job.job->thread_count();

@@ -43,6 +43,7 @@ struct Scenario {
   std::optional<Nanos> duration_ns;
   bool shortcuts = true;
   std::vector<CgroupSpec> cgroups;
+  DeviceSpecs devices;
   std::vector<JobSpec> jobs;
 
   void declare(Keys& keys);

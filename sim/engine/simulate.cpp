@@ -21,7 +21,7 @@ class Simulation {
 
   Result run() {
     system_.remarks = scenario_.check();
-    Actors& actors = actors_.emplace(system_.events);
+    Actors& actors = actors_.emplace(system_.events, scenario_.devices);
     for (JobRun& job : jobs_) job.prepare(actors, [this, &job] { on_job_end(job); });
     for (JobRun& job : jobs_) {
       if (!job.spec().after) job.begin();

@@ -1,0 +1,61 @@
+// User threads that each fault in memory of their own: a neighbour that competes for CPUs and bandwidth.
+#include <deque>
+
+#include "models/jobs/job.hpp"
+#include "models/jobs/thread.hpp"
+#include "models/linux/region.hpp"
+
+namespace pinsim {
+namespace {
+
+class TouchMemory : public Job {
+ public:
+  void declare(Keys& keys) override {
+    keys.count("threads", threads_, "Threads.").range(1, max_threads);
+    keys.size("memory", each_.size, "What each thread faults in.")
+        .required()
+        .range(page_bytes, max_region_bytes);
+    declare_pages(keys, each_.pages);
+    keys.section("numa", each_.numa, "Where its pages come from.");
+    keys.section("fragmentation", each_.fragmentation, "How hard transparent huge pages are to come by.");
+    keys.flag("keep", keep_, "The memory stays in use after the job's end, so that later jobs find less.");
+  }
+
+  void check(const CheckContext& context) const override {
+    check_under("numa", [&] { each_.numa.check(context.topology); });
+    if (each_.size > max_region_bytes / threads_)
+      throw BadKey("memory", "the limit for all threads together is " + readable_size(max_region_bytes));
+  }
+
+  [[nodiscard]] int thread_count() const override { return threads_; }
+  [[nodiscard]] std::vector<std::string> lock_names() const override { return {Region::fault_mutex_name}; }
+
+  Outcome run(Thread& main) override {
+    std::deque<Region> regions;
+    while (std::ssize(regions) < threads_) regions.emplace_back(main.process, each_);
+    main.run_on_threads(threads_, [&](Thread& thread, int index) {
+      thread.run(regions[index].touch(thread.task, {0, regions[index].size()}, Region::Access::write));
+    });
+
+    Outcome outcome;
+    for (const Region& region : regions) {
+      if (!region.shortage().empty()) outcome = {"enomem", "a thread: " + region.shortage()};
+    }
+    if (keep_ && outcome.ok()) return outcome;
+    for (Region& region : regions) region.release();
+    return outcome;
+  }
+
+ private:
+  int threads_ = 1;
+  RegionSpec each_;
+  bool keep_ = false;
+};
+
+}  // namespace
+
+JobType touch_memory_job() {
+  return {"touch_memory", "User threads that each fault in memory of their own.", make_job<TouchMemory>};
+}
+
+}  // namespace pinsim

@@ -1,0 +1,33 @@
+// The scenario's disks and links, on SimGrid's own models.
+#pragma once
+
+#include <simgrid/forward.h>
+
+#include <map>
+#include <string>
+
+#include "models/jobs/devices.hpp"
+
+namespace pinsim {
+
+class Devices {
+ public:
+  // Adds them to a host and its zone, neither of which is sealed yet.
+  Devices(const DeviceSpecs& specs, simgrid::s4u::NetZone& zone, simgrid::s4u::Host& host);
+
+  // Blocks the calling actor.
+  void transfer(const Transfer& transfer) const;
+
+ private:
+  struct Device {
+    double latency_s = 0;
+    simgrid::s4u::Disk* disk = nullptr;
+    simgrid::s4u::Host* sender = nullptr;  // at a link's far end
+  };
+
+  simgrid::s4u::Host* host_;
+  std::map<std::string, Device> disks_;
+  std::map<std::string, Device> links_;
+};
+
+}  // namespace pinsim
