@@ -27,6 +27,10 @@ class Rwsem : public Lock {
   }
   Wait up_write(Task& task);
 
+  // GCC 12 evaluates both arms of a conditional that is the operand of co_await, so choose here.
+  Wait down(Task& task, LockMode mode) { return mode == LockMode::read ? down_read(task) : down_write(task); }
+  Wait up(Task& task, LockMode mode) { return mode == LockMode::read ? up_read(task) : up_write(task); }
+
   [[nodiscard]] bool handoff() const { return handoff_; }
 
  protected:

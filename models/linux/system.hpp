@@ -20,12 +20,19 @@ class WakeLatency {
  public:
   WakeLatency(const CostSpec& costs, std::int64_t seed);
 
-  Nanos draw() { return quantiles_[random_.below(quantile_count)]; }
+  // The idle governor guesses how long a sleep will be, so a longer one is only more likely to be deep.
+  Nanos draw(Nanos slept) {
+    const double squared = static_cast<double>(slept) * static_cast<double>(slept);
+    const bool deep = random_.uniform() * (squared + deep_after_squared_) < squared;
+    return quantiles_[random_.below(quantile_count)] + (deep ? deep_exit_ns_ : 0);
+  }
 
  private:
   static constexpr int quantile_count = 1024;
 
   std::array<Nanos, quantile_count> quantiles_{};
+  Nanos deep_exit_ns_;
+  double deep_after_squared_;
   Random random_;
 };
 

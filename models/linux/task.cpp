@@ -58,6 +58,7 @@ Wait Task::sleep(Activity activity, Sleep kind) {
   step_ = Step::fall_asleep;
   activity_ = activity;
   sleep_kind_ = kind;
+  step_since_ = now();
   if (running()) fall_asleep();
   if (kind == Sleep::stuck && ++group.stuck == group.alive) group.on_deadlock();
   return suspend();
@@ -71,7 +72,7 @@ void Task::fall_asleep() {
 void Task::wake(int waker_cpu, Nanos delay) {
   if (std::exchange(sleep_kind_, Sleep::may_end) == Sleep::stuck) --group.stuck;
   waker_cpu_ = waker_cpu;
-  system.events.arm_after(wake_up_, delay + system.wake_latency.draw());
+  system.events.arm_after(wake_up_, delay + system.wake_latency.draw(now() - step_since_));
 }
 
 void Task::on_woken() {
@@ -124,7 +125,7 @@ void Task::on_state_change(RunState before) {
 }
 
 void Task::carry_on() {
-  on_cpu_since_ = now();
+  step_since_ = now();
   if (step_ == Step::compute) {
     system.events.arm(step_end_, compute_due());
   } else if (step_ == Step::stream) {
@@ -152,7 +153,7 @@ void Task::hold_still() {
 }
 
 void Task::count_work_done() {
-  const auto elapsed = static_cast<FineNanos>(now() - std::exchange(on_cpu_since_, now()));
+  const auto elapsed = static_cast<FineNanos>(now() - std::exchange(step_since_, now()));
   work_left_ns_ = std::max(0.0, work_left_ns_ - elapsed / slowdown_);
 }
 
@@ -175,7 +176,7 @@ void Task::start_flow() {
 }
 
 void Task::end_flow(double bytes_moved) {
-  group.ledger.add_memory_time(now() - on_cpu_since_,
+  group.ledger.add_memory_time(now() - step_since_,
                                bytes_moved * system.bus.unloaded_ns_per_byte(node(), memory_node));
 }
 

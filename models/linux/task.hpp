@@ -125,7 +125,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   void begin(Step step, Activity activity) {
     step_ = step;
     activity_ = activity;
-    on_cpu_since_ = now();
+    step_since_ = now();
     if (activity != account_.activity && running()) book(activity);
   }
   void book(Activity activity) { group.ledger.turn_to(activity, account_, now(), cpu()); }
@@ -151,9 +151,9 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   Sleep sleep_kind_ = Sleep::may_end;
   FineNanos work_left_ns_ = 0;
   double flow_bytes_ = 0;
-  Nanos on_cpu_since_ = 0;  // within this step
-  double slowdown_ = 1;     // from busy SMT siblings
-  int core_ = -1;           // while it runs
+  Nanos step_since_ = 0;  // or since it last got a CPU
+  double slowdown_ = 1;   // from busy SMT siblings
+  int core_ = -1;         // while it runs
   int waker_cpu_ = -1;
   Ledger::Account account_;
   Event step_end_ = Event::calling<&Task::on_step_end>(this);

@@ -67,7 +67,7 @@ void NodeLayout::declare(Keys& keys) {
 
 void BandwidthSpec::declare(Keys& keys) {
   keys.rate("thread", thread, "How fast one thread clears local memory.");
-  keys.rate("core", core, "The limit for the threads of one core together.");
+  keys.rate("core", core, "The limit of one core, which its threads split evenly.");
   keys.rate("node", node, "The limit of one node's memory.");
   keys.rate("link", link, "The limit from one node's CPUs to another node's memory.");
   keys.rate("machine", machine, "The limit for all nodes together, which keeping caches coherent can set.");
@@ -84,6 +84,8 @@ void CostSpec::declare(Keys& keys) {
   };
   cost("wake_latency", wake_latency_ns, "From a wake-up until the thread can run: the median.");
   keys.number("wake_spread", wake_spread, "The standard deviation of that latency's logarithm.").range(0, 3);
+  cost("deep_idle_exit", deep_idle_exit_ns, "What a deep idle state adds to that latency.");
+  cost("deep_idle_after", deep_idle_after_ns, "The length of sleep after which half of the CPUs are in it.");
   cost("wake_up", wake_up_ns, "The waker's own time for each thread that it wakes.");
   cost("thread_create", thread_create_ns, "Creating a thread.");
   cost("cgroup_attach", cgroup_attach_ns, "Moving a thread into a cgroup.");

@@ -37,8 +37,10 @@ struct BandwidthSpec {
 
 // What the kernel's and QEMU's small steps cost on this machine, on a core of their own.
 struct CostSpec {
-  FineNanos wake_latency_ns = 20'000;
+  FineNanos wake_latency_ns = 4'000;
   double wake_spread = 1;
+  FineNanos deep_idle_exit_ns = 50'000;
+  FineNanos deep_idle_after_ns = 1'000'000;
   FineNanos wake_up_ns = 1'500;
   FineNanos thread_create_ns = 40'000;
   FineNanos cgroup_attach_ns = 30'000;

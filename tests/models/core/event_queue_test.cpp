@@ -1,0 +1,64 @@
+#include "models/core/event_queue.hpp"
+
+#include <doctest/doctest.h>
+
+#include <deque>
+#include <map>
+
+#include "models/core/random.hpp"
+
+namespace pinsim {
+namespace {
+
+struct Timer {
+  Timer(int number, int& last_fired) : id(number), fired(last_fired) {}
+  void fire() { fired = id; }
+
+  int id;
+  int& fired;
+  Event event = Event::calling<&Timer::fire>(this);
+};
+
+TEST_CASE("events fire as from a std::multimap: by time, and then in the order of arming") {
+  Random random(1, "events");
+  EventQueue queue;
+  std::multimap<Nanos, int> expected;
+  int fired = -1;
+  std::deque<Timer> timers;
+  for (int id = 0; id < 50; ++id) timers.emplace_back(id, fired);
+
+  for (int step = 0; step < 20'000; ++step) {
+    Timer& timer = timers[random.below(std::ssize(timers))];
+    const std::int64_t action = random.below(5);
+    if (action < 4) std::erase_if(expected, [&](const auto& entry) { return entry.second == timer.id; });
+    if (action < 3) {
+      const Nanos due = queue.now() + random.below(20);
+      queue.arm(timer.event, due);
+      expected.emplace(due, timer.id);
+    } else if (action == 3) {
+      queue.cancel(timer.event);
+    } else if (!expected.empty()) {
+      queue.fire_next();
+      REQUIRE(queue.now() == expected.begin()->first);
+      REQUIRE(fired == expected.begin()->second);
+      expected.erase(expected.begin());
+    }
+  }
+}
+
+TEST_CASE("the clock skips only to before the next event, and within the horizon") {
+  EventQueue queue;
+  int fired = -1;
+  Timer timer(0, fired);
+  queue.arm(timer.event, 100);
+  queue.set_horizon(50);
+  CHECK_FALSE(queue.skip_to(51));
+  CHECK(queue.skip_to(50));
+  queue.set_horizon(1'000);
+  CHECK_FALSE(queue.skip_to(100));
+  CHECK(queue.skip_to(99));
+  CHECK(queue.now() == 99);
+}
+
+}  // namespace
+}  // namespace pinsim
