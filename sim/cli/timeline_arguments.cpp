@@ -21,9 +21,7 @@ void TimelineArguments::read_window() {
     throw InputError("--window: expected FROM..TO, such as 1s..1.5s, 2s.. or ..300ms");
   const auto time = [](const std::string& text, Nanos otherwise) {
     if (text.empty()) return otherwise;
-    return text == "0" || text == "0s" || text == "0ms"
-               ? 0
-               : round_to_nanos(std::min(parse_duration_option("--window", text), 1e18));
+    return round_to_nanos(parse_duration_option("--window", text));
   };
   timeline_.from = time(window_.substr(0, dots), 0);
   timeline_.to = time(window_.substr(dots + 2), never);

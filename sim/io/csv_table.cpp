@@ -180,6 +180,11 @@ CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<
     }
   }
   if (rows_.empty()) throw InputError(place + ": the table has no rows below its header");
+  const std::string& label = rows_.back().cells.front();
+  for (const std::string_view word : {"total", "grand_total", "sum", "average"}) {
+    if (size() > 1 && column_name(label) == word)
+      fail(size() - 1, fmt::format("'{}' sums up the other rows; remove it", label));
+  }
   find_decimal_marks();
 }
 
@@ -215,8 +220,10 @@ std::string CsvTable::value(std::size_t row, std::size_t column) const {
     const bool is_list = has_comma && separator_ == ',' && has_decimal_points_;  // such as the CPUs "0,1"
     return is_list ? text : number;
   }
-  const bool is_decimal = has_comma ? !has_decimal_points_ && (has_decimal_commas_ || separator_ == ';')
-                                    : !has_decimal_commas_ || (has_decimal_points_ && separator_ == ',');
+  // The table's other numbers decide; if they are all whole, the separator does.
+  bool is_decimal = has_comma == (separator_ == ';');
+  if (has_decimal_points_ != has_decimal_commas_) is_decimal = has_comma == has_decimal_commas_;
+  if (has_decimal_points_ && has_decimal_commas_) is_decimal = !has_comma && separator_ == ',';
   if (!is_decimal) {
     fail(row, fmt::format("{}: the mark in '{}' may set off thousands or decimals; write the table's numbers "
                           "with one decimal mark and no thousands separator",

@@ -42,6 +42,10 @@ double seconds_in(const SavedResults& results, const Bar& bar, const std::string
   return seconds > 0 ? seconds : 0;
 }
 
+double time_of(const SavedResults& results, const Bar& bar) {
+  return results.numbers("jobs." + bar.job + ".time_s")[bar.point];
+}
+
 // Those that take enough of some bar to be seen.
 std::vector<std::string> visible_activities(const SavedResults& results, const std::vector<Bar>& bars) {
   std::vector<std::string> activities;
@@ -50,7 +54,8 @@ std::vector<std::string> visible_activities(const SavedResults& results, const s
       if (!column.path.starts_with(prefix_of(bar)) || !column.path.ends_with("_s")) continue;
       const std::string name =
           column.path.substr(prefix_of(bar).size(), column.path.size() - prefix_of(bar).size() - 2);
-      if (std::ranges::count(activities, name) == 0 && seconds_in(results, bar, name) > 0)
+      if (std::ranges::count(activities, name) == 0 &&
+          seconds_in(results, bar, name) > 0.002 * time_of(results, bar))
         activities.push_back(name);
     }
   }
@@ -89,8 +94,8 @@ std::optional<Picture> breakdown_chart(const SavedResults& results, const std::s
 
   std::vector<std::string> keys;
   for (const SavedResults::Column& key : results.keys) keys.push_back(results.label(key.path));
-  std::string subtitle = "The average thread's time, and what limits it";
-  if (!job.empty()) subtitle += fmt::format(", by {}", fmt::join(keys, ", "));
+  std::string subtitle = "The average thread's time, and what limits it.";
+  if (!job.empty()) subtitle += fmt::format(" Bars: {}", fmt::join(keys, ", "));
   if (!job.empty() && results.size > max_bars)
     subtitle += fmt::format(" ({} of {} points)", max_bars, results.size);
   Picture picture(chart_width);

@@ -55,7 +55,7 @@ void draw_measure(Picture& picture, const Box& box, const StudyCheck& check, std
   const std::string labels = tics(log_tics(low, high));
   picture.command("set logscale xy\nset xrange [{0:e}:{1:e}]\nset yrange [{0:e}:{1:e}]", low, high);
   picture.command("set xtics {0}\nset ytics {0}\nset grid xtics", labels);
-  picture.command("set xlabel {}\nset ylabel 'predicted' offset 1, 0",
+  picture.command("set xlabel {}\nset ylabel 'predicted'",
                   quote(shortened("measured " + measure.column, 44)));
   const std::string band = picture.data({{low, 0.9 * low, 1.1 * low}, {high, 0.9 * high, 1.1 * high}});
   std::vector<std::string> layers{band + " using 1:2:3 with filledcurves fillcolor '#dfe8ef'",

@@ -173,11 +173,11 @@ std::string series_colour(std::size_t index) {
 }
 
 std::vector<LegendEntry> activity_legend(const std::vector<std::string>& activities) {
-  static const std::map<std::string, LegendEntry> known{{"computing", {"computing", "#009e73"}},
+  static const std::map<std::string, LegendEntry> known{{"computing", {"computing", "#4db897"}},
                                                         {"memory_local", {"local memory", "#0072b2"}},
                                                         {"memory_remote", {"remote memory", "#56b4e9"}},
                                                         {"waiting_for_cpu", {"waiting for a CPU", "#8e6bbf"}},
-                                                        {"throttled", {"throttled", "#d62728"}},
+                                                        {"throttled", {"throttled", "#b2182b"}},
                                                         {"io", {"I/O", "#8c6d31"}},
                                                         {"asleep", {"asleep", "#ececec"}},
                                                         {"idle", {"idle", "#c4c4c4"}}};

@@ -14,6 +14,7 @@
 #include "sim/io/csv_table.hpp"
 #include "sim/io/files.hpp"
 #include "sim/io/text.hpp"
+#include "sim/report/readable.hpp"
 #include "sim/report/table.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/study/trial.hpp"
@@ -209,21 +210,12 @@ std::vector<std::string> SavedResults::leading_figures() const {
 }
 
 std::string SavedResults::label(const std::string& path) const {
-  std::vector<std::string> steps = split(path, '.');
-  if (steps.size() > 2 && (steps[0] == "jobs" || steps[0] == "cgroups")) {
-    const bool is_only_job = steps[0] == "jobs" && jobs().size() == 1;
-    steps[1] += ':';
-    steps.erase(steps.begin(), steps.begin() + (is_only_job ? 2 : 1));
-  }
-  std::string text = fmt::format("{}", fmt::join(steps, " "));
-  if (figure(path) == nullptr) return text;  // a key keeps the name that the user types
-  for (const std::string_view unit : {"_bytes_per_s", "_per_s", "_s", "_usec", "_bytes", "_cpus"}) {
-    if (!text.ends_with(unit)) continue;
-    text.erase(text.size() - unit.size());
-    break;
-  }
-  std::ranges::replace(text, '_', ' ');
-  return text;
+  const bool is_key = figure(path) == nullptr;  // it keeps the name that the user types
+  if (!path.starts_with("jobs.") && !path.starts_with("cgroups.")) return path;
+  const FigurePath parts(path);
+  const std::string text = is_key ? parts.name : readable_name(parts.name);
+  if (text.empty()) return path;
+  return parts.section == "jobs" && jobs().size() == 1 ? text : parts.owner + ": " + text;
 }
 
 std::string SavedResults::point_label(std::size_t point) const {

@@ -33,7 +33,7 @@ struct SavedResults {
   // The figures most worth a chart, best first.
   [[nodiscard]] std::vector<std::string> leading_figures() const;
 
-  // For people. The name of the job or cgroup is left out where there is only one.
+  // For people. The name of the job is left out where there is only one.
   [[nodiscard]] std::string label(const std::string& path) const;
   [[nodiscard]] std::string point_label(std::size_t point) const;
 };

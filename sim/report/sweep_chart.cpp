@@ -241,7 +241,7 @@ class SweepChart {
     if (quantity.is_logarithmic()) picture.command("set logscale y");
     picture.command("set yrange [{:e}:{:e}]", floor,
                     quantity.high * (quantity.is_logarithmic() ? 1.5 : 1.06));
-    picture.command("set ylabel {} offset 1, 0", quote(shortened(quantity.label, 40)));
+    picture.command("set ylabel {}", quote(shortened(quantity.label, 40)));
     const auto count = static_cast<double>(series_.size());
     const double bar = x_.is_numeric ? 0 : 0.72 / count;
     std::vector<Rows> lines(series_.size());

@@ -150,7 +150,7 @@ void draw_counter(Picture& picture, const CounterPanel& panel, const Box& box, c
   const std::string data = fmt::format("{} using 1:($2/{:e})", picture.data(panel.steps), unit.size);
   picture.plot(
       {fmt::format("{} with filledcurves y=0 fillcolor '{}'", data, panel.is_debt ? "#f6cfcf" : "#cfe3f0"),
-       fmt::format("{} with lines linecolor '{}'", data, panel.is_debt ? "#d62728" : "#0072b2")});
+       fmt::format("{} with lines linecolor '{}'", data, panel.is_debt ? "#b2182b" : "#0072b2")});
 }
 
 }  // namespace

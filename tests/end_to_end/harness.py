@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+import tempfile
+import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,3 +29,18 @@ def run(scenario, *args):
 def sweep(scenario, *args):
     lines = pinsim("sweep", "-", "--format", "json", *args, stdin=scenario).stdout.splitlines()
     return [json.loads(line) for line in lines]
+
+
+class FolderTest(unittest.TestCase):
+    """Each test runs the program in an empty folder of its own."""
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def write(self, name, text):
+        (self.folder / name).write_bytes(text.encode())
+
+    def pinsim(self, *args, **options):
+        return pinsim(*args, cwd=self.folder, **options)
