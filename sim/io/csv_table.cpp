@@ -36,7 +36,7 @@ struct Split {
 
   Split(std::string_view text, char separator, TableLimits limits) : limits_(limits) {
     csv_parser parser{};
-    csv_init(&parser, CSV_STRICT_FINI);
+    csv_init(&parser, 0);
     csv_set_delim(&parser, separator);
     csv_set_blk_size(&parser, text.size() + 1);
     // One line at a time, so that each row knows where it starts.
@@ -51,6 +51,8 @@ struct Split {
       }
       csv_parse(&parser, piece.data(), piece.size(), add_cell, end_row, this);
     }
+    csv_set_opts(&parser,
+                 CSV_STRICT | CSV_STRICT_FINI);  // a stray quotation mark is text, but not an open one
     if (csv_fini(&parser, add_cell, end_row, this) != 0) stop("a quotation mark is never closed");
     csv_free(&parser);
   }

@@ -290,7 +290,7 @@ class SweepChart {
     picture.command("set palette defined (0 '#440154', 1 '#3b528b', 2 '#21918c', 3 '#5ec962', 4 '#fde725')");
     if (cells.empty()) return picture.plot({});
     picture.plot({picture.data(cells) +
-                  " using 1:2:(0.5):(0.5):3 with boxxyerror fillstyle solid 1 border linecolor palette"});
+                  " using 1:2:(0.5):(0.5):3 with boxxyerror linecolor palette fillstyle solid 1 border"});
   }
 
   const SavedResults& results_;

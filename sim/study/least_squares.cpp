@@ -179,6 +179,27 @@ bool descend(const LeastSquares& problem, Objective& objective, Solution& best) 
   return has_moved;
 }
 
+bool is_flat(const Residuals& slopes) {
+  return std::ranges::all_of(slopes, [](double slope) { return std::abs(slope) < 1e-3; });
+}
+
+// A limit that is not reached has no slope, however wrong it is. Tries half and twice each such value.
+bool leave_plateau(const LeastSquares& problem, Objective& objective, Solution& best) {
+  for (std::size_t index = 0; index < best.values.size(); ++index) {
+    if (!is_flat(best.slopes[index])) continue;
+    for (const double factor : {0.5, 2.0}) {
+      Values values = best.values;
+      values[index] = moved(problem.bounds[index], values[index], std::log(factor));
+      Residuals residuals = objective.at(values);
+      const double cost = problem.cost(residuals);
+      if (cost >= (1 - least_gain) * best.cost) continue;
+      best = {std::move(values), std::move(residuals), cost, std::move(best.slopes)};
+      return true;
+    }
+  }
+  return false;
+}
+
 Matrix inverse_of_gram(const Matrix& columns, const Vector& ridge) {
   Matrix gram = columns.transpose().lazyProduct(columns);
   gram.diagonal() += ridge;
@@ -231,15 +252,17 @@ double LeastSquares::cost(const Residuals& residuals) const {
 Solution LeastSquares::minimise(Objective& objective, const Values& start) const {
   Solution best{.values = start, .residuals = objective.at(start)};
   best.cost = cost(best.residuals);
+  bool thorough = true;
   for (int round = 1; round <= max_rounds && !best.converged; ++round) {
-    measure_slopes(*this, objective, best, round == 1);
+    measure_slopes(*this, objective, best, thorough);
     bool has_moved = descend(*this, objective, best);
-    if (!has_moved && round > 1) {
+    if (!has_moved && !thorough) {
       const std::vector<Residuals> assumed = best.slopes;
       measure_slopes(*this, objective, best, true);
       has_moved = best.slopes != assumed && descend(*this, objective, best);
     }
-    best.converged = !has_moved;
+    thorough = !has_moved && leave_plateau(*this, objective, best);
+    best.converged = !has_moved && !thorough;
     if (on_round) on_round(round, best);
   }
   return best;
@@ -254,7 +277,7 @@ Uncertainty LeastSquares::uncertainty(const Solution& solution) const {
   Uncertainty result{.errors = std::vector<std::optional<double>>(count),
                      .confounded = confounded_groups(slopes)};
   for (Index at = 0; at < count; ++at) {
-    if (slopes.col(at).cwiseAbs().maxCoeff() < 1e-3) result.without_effect.push_back(at);
+    if (is_flat(solution.slopes[at])) result.without_effect.push_back(at);
   }
   const Index spare = slopes.rows() - count + std::ssize(result.without_effect);
   for (Index at = 0; at < count && spare > 0; ++at) {

@@ -106,6 +106,11 @@ TEST_CASE("values that only count together, or not at all, are named") {
   CHECK(!uncertainty.errors[1].has_value());
 }
 
+TEST_CASE("a limit that starts out of reach is still found") {
+  Formula limited([](const Values& values) { return Residuals{std::log(std::min(values[0], 10.0) / 4)}; });
+  CHECK(LeastSquares{.bounds = {{1, 100}}}.minimise(limited, {15}).values[0] == Approx(4).epsilon(0.001));
+}
+
 TEST_CASE("a whole value stays whole") {
   Formula repeated = constant({11.8});
   CHECK(LeastSquares{.bounds = {{1, 64, true}}}.minimise(repeated, {2}).values[0] == 12);
