@@ -25,7 +25,7 @@ class PlotCommand : public Command {
     options.add("--x", "KEY", chart_.x, "The swept key for the horizontal axis.");
     options.add("--breakdown", "JOB", breakdown_, "Draw where this job's time goes, at each point.");
     options.add("--title", "TEXT", chart_.title,
-                "The heading; by default the scenario's description or the file's name.");
+                "The heading; by default the file's name.");
   }
 
   int run() override {
@@ -41,7 +41,7 @@ class PlotCommand : public Command {
     require_gnuplot();
     OutputFile file(output_);
     const SavedResults results = load_results(input_);
-    if (chart_.title.empty()) chart_.title = default_title(results);
+    if (chart_.title.empty()) chart_.title = results.name.empty() ? "Predictions" : results.name;
     file.stream() << (is_report
                           ? html_report(results, figures(results, 6), chart_)
                           : picture(results).render(extension == ".png" ? ImageType::png : ImageType::svg));
@@ -50,12 +50,6 @@ class PlotCommand : public Command {
   }
 
  private:
-  static std::string default_title(const SavedResults& results) {
-    const auto description = results.scenario.find("description");
-    if (description != results.scenario.end() && description->is_string()) return *description;
-    return results.name.empty() ? "Predictions" : results.name;
-  }
-
   // The end of a path will do, if only one figure has it.
   static std::string full_path(const SavedResults& results, const std::string& name) {
     std::vector<std::string> paths;

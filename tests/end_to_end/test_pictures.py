@@ -63,8 +63,8 @@ class Pictures(FolderTest):
 
     @unittest.skipUnless(shutil.which("chromium"), "needs chromium")
     def test_the_report_opens_offline_in_chromium(self):
-        self.sweep("s.json", "jobs.load.threads=1,2,4", scenario={**LOAD, "description": AWKWARD})
-        self.pinsim("plot", "s.json", "-o", "report.html")
+        self.sweep("s.json", "jobs.load.threads=1,2,4")
+        self.pinsim("plot", "s.json", "-o", "report.html", "--title", AWKWARD)
         flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
                  "--disable-background-networking", "--disable-component-update",
                  f"--user-data-dir={self.folder / 'profile'}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
