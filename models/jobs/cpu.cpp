@@ -1,7 +1,6 @@
 // Threads that only compute.
-#include <fmt/format.h>
-
 #include "models/jobs/job.hpp"
+#include "models/jobs/remote_charge.hpp"
 #include "models/jobs/thread.hpp"
 
 namespace pinsim {
@@ -13,27 +12,26 @@ class CpuJob : public Job {
     keys.count("threads", threads_, "Threads.").range(1, max_threads);
     keys.duration("work", work_ns_,
                   "CPU time for each thread, alone on a core; without it the job is endless.");
+    remote_.declare(keys);
   }
+
+  void check(const CheckContext& context) const override { remote_.check(context); }
 
   [[nodiscard]] int thread_count() const override { return threads_; }
   [[nodiscard]] bool endless() const override { return !work_ns_; }
 
   Outcome run(Thread& main) override {
-    const auto work = [this](Thread& thread) {
+    main.run_on_threads(threads_, [this](Thread& thread, int /*index*/) {
+      remote_.apply_to(thread.task);
       thread.compute(static_cast<FineNanos>(work_ns_.value_or(longest_step_ns)));
-    };
-    std::vector<Thread*> others;
-    for (int index = 1; index < threads_; ++index) {
-      others.push_back(&main.start(fmt::format("thread {}", index), main.task.attributes(), work));
-    }
-    work(main);
-    main.join_all(others);
+    });
     return {};
   }
 
  private:
   int threads_ = 1;
   std::optional<Nanos> work_ns_;
+  RemoteChargeSpec remote_;
 };
 
 }  // namespace

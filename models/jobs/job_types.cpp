@@ -10,6 +10,7 @@
   entry(padata)                 \
   entry(program)                \
   entry(touch_memory)           \
+  entry(requests)               \
   entry(cpu)
 
 // clang-format on

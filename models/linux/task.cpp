@@ -108,6 +108,11 @@ void Task::on_step_end() {
 
 void Task::on_state_change(RunState before) {
   if (before == RunState::running) hold_still();
+  if (before == RunState::throttled || state() == RunState::throttled) [[unlikely]] {
+    const int change = before == RunState::throttled ? -1 : 1;
+    throttled.add_threads(change, now());
+    group.throttled.add_threads(change, now());
+  }
   switch (state()) {
     case RunState::running: {
       core_ = system.topology.cpus[cpu()].core;

@@ -40,6 +40,22 @@ struct Claim {
   Nanos since = 0;
 };
 
+// The time that threads have spent in some state, summed over them.
+class Stopwatch {
+ public:
+  [[nodiscard]] Nanos read(Nanos now) const { return total_ + threads_ * (now - since_); }
+  void add_threads(int change, Nanos now) {
+    total_ = read(now);
+    since_ = now;
+    threads_ += change;
+  }
+
+ private:
+  Nanos total_ = 0;
+  Nanos since_ = 0;
+  int threads_ = 0;
+};
+
 // The threads that work for one instance of a job, kernel helpers included.
 struct ThreadGroup {
   System& system;
@@ -47,6 +63,7 @@ struct ThreadGroup {
   std::function<void()> on_deadlock = [] {};
   int alive = 0;
   int stuck = 0;  // asleep until another of these threads acts
+  Stopwatch throttled;
 };
 
 class Task final : public SchedTask, private MemoryBus::Flow {
@@ -66,6 +83,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
     bool operator==(const MemoryRules&) const = default;
   } memory_rules;
   bool sees_signals = true;
+  Stopwatch throttled;
 
   [[nodiscard]] Nanos now() const { return system.events.now(); }
   [[nodiscard]] int node() const { return system.topology.cpus[cpu()].node; }

@@ -87,8 +87,7 @@ void JobRun::prepare(Actors& actors, std::function<void()> on_end) {
   for (SchedAttributes& attributes : placements_) {
     Instance& instance = instances_.emplace_back(system_, ledger_, spec_.name, unfinished_instances_++);
     instance.process.on_deadlock = [this, &instance] {
-      outcome_ = {"deadlock", who_waits_for_what(instance.threads)};
-      end();
+      give_up({"deadlock", who_waits_for_what(instance.threads)});
     };
     add_thread(instance, "main", std::move(attributes),
                [this, &instance](Thread& main) { end_instance(instance, spec_.job->run(main)); });
@@ -120,8 +119,10 @@ void JobRun::end_instance(Instance& instance, Outcome outcome) {
   if (--unfinished_instances_ == 0) end();
 }
 
-void JobRun::skip(const std::string& reason) {
-  outcome_ = {"skipped", reason};
+void JobRun::skip(const std::string& reason) { give_up({"skipped", reason}); }
+
+void JobRun::give_up(Outcome outcome) {
+  outcome_ = std::move(outcome);
   end();
 }
 
@@ -140,12 +141,22 @@ void JobRun::cut_off(const Outcome& unfinished) {
   if (outcome_.ok() && !(spec_.job->endless() && started_at_)) outcome_ = unfinished;
 }
 
+std::vector<const Task*> JobRun::tasks() const {
+  std::vector<const Task*> all;
+  for (const Instance& instance : instances_) {
+    for (const auto& thread : instance.threads) all.push_back(&thread->task);
+  }
+  return all;
+}
+
+Nanos JobRun::cpu_time() const {
+  Nanos sum = 0;
+  for (const Task* task : tasks()) sum += system_.scheduler.cpu_time(*task);
+  return sum;
+}
+
 void JobRun::report(const Figures& figures) const {
   const Nanos end = ended_at_.value_or(0);
-  Nanos cpu_time = 0;
-  for (const Instance& instance : instances_) {
-    for (const auto& thread : instance.threads) cpu_time += system_.scheduler.cpu_time(thread->task);
-  }
   figures.add("status", outcome_.status,
               "ok; running, if the run ended first; skipped, if the job before it failed; or a failure.",
               Rank::headline);
@@ -153,7 +164,7 @@ void JobRun::report(const Figures& figures) const {
   figures.add("time_s", to_seconds(end - started_at_.value_or(end)), "From its own start to its end.",
               Rank::headline);
   figures.add("end_s", to_seconds(end), "Its end, from time 0.");
-  figures.add("cpu_s", to_seconds(cpu_time), "The CPU time of all its threads, helpers included.",
+  figures.add("cpu_s", to_seconds(cpu_time()), "The CPU time of all its threads, helpers included.",
               Rank::headline);
   spec_.job->report(figures, end);
   ledger_.report(figures);

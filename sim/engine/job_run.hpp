@@ -22,6 +22,7 @@ class JobRun {
 
   void begin();  // after the job's own delay
   void skip(const std::string& reason);
+  void give_up(Outcome outcome);  // its threads will never finish
 
   // The run is over. A job that has not ended gets this outcome, unless it is an endless one that has
   // started.
@@ -30,6 +31,9 @@ class JobRun {
   [[nodiscard]] const JobSpec& spec() const { return spec_; }
   [[nodiscard]] bool ended() const { return ended_at_.has_value(); }
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
+
+  [[nodiscard]] Nanos cpu_time() const;
+  [[nodiscard]] std::vector<const Task*> tasks() const;
 
   void report(const Figures& figures) const;
 

@@ -5,6 +5,7 @@
 
 #include "sim/engine/job_run.hpp"
 #include "sim/engine/placement.hpp"
+#include "sim/engine/starvation.hpp"
 
 namespace pinsim {
 namespace {
@@ -27,6 +28,7 @@ class Simulation {
       if (!job.spec().after) job.begin();
     }
     if (scenario_.duration_ns) system_.events.arm(time_up_, *scenario_.duration_ns);
+    StarvationWatch watch(scenario_, system_, jobs_);
 
     Result result;
     actors.run([&] {

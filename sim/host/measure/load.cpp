@@ -117,7 +117,7 @@ Load load_of(const JobSpec& job) {
   imitated.count("batch", load.batch, "");
   imitated.count("count", load.count, "");
   imitated.count("clients", load.clients, "");
-  imitated.duration("think", load.think_ns, "");
+  imitated.duration("think_time", load.think_ns, "");
 
   const std::unique_ptr<Job> untouched = job.type->make();
   Keys given;

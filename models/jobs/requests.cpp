@@ -1,0 +1,233 @@
+// A service: a pool of threads answers requests in their order of arrival.
+#include <cmath>
+#include <numbers>
+
+#include "models/core/histogram.hpp"
+#include "models/jobs/job.hpp"
+#include "models/jobs/remote_charge.hpp"
+#include "models/jobs/request_queue.hpp"
+#include "models/jobs/thread.hpp"
+
+namespace pinsim {
+namespace {
+
+struct WorkSpec {
+  enum class Distribution { fixed, exponential, lognormal };
+
+  Nanos mean_ns = 0;
+  Distribution distribution = Distribution::fixed;
+  double spread = 1;
+
+  void declare(Keys& keys) {
+    keys.duration("work", mean_ns, "CPU time for each request, alone on a core; the mean, if it is random.")
+        .required()
+        .range(100, 365 * day);
+    keys.choice("work_distribution", distribution, {"fixed", "exponential", "lognormal"},
+                "How the work varies from request to request.");
+    keys.number("work_spread", spread, "Lognormal work: its standard deviation over its mean.").range(0, 100);
+  }
+
+  [[nodiscard]] FineNanos draw(Random& random) const {
+    const auto mean = static_cast<FineNanos>(mean_ns);
+    if (distribution == Distribution::fixed) return mean;
+    if (distribution == Distribution::exponential) return random.exponential(mean);
+    const double radius = std::sqrt(random.exponential(2));  // Box and Muller's transform
+    const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
+    const double variance = std::log1p(spread * spread);
+    return mean * std::exp(normal * std::sqrt(variance) - variance / 2);
+  }
+};
+
+// Pooled over instances.
+struct Latencies {
+  std::optional<Nanos> started_at;
+  std::int64_t arrived = 0;
+  Histogram answered;
+
+  // Sums over answered requests.
+  FineNanos total_ns = 0;
+  FineNanos backlog_ns = 0;  // until a thread took it
+  FineNanos running_ns = 0;
+  FineNanos throttled_ns = 0;  // once a thread had taken it
+
+  // Sums over all requests. A wait for a thread is put down to throttling as far as the awake threads are
+  // throttled meanwhile.
+  FineNanos all_backlog_ns = 0;
+  FineNanos all_backlog_throttled_ns = 0;
+
+  void report(const Figures& figures, Nanos now) const;
+};
+
+void Latencies::report(const Figures& figures, Nanos now) const {
+  const auto count = static_cast<double>(answered.count());
+  const auto mean = [count](FineNanos sum_ns) { return count > 0 ? sum_ns / count / second : FigureValue(); };
+  const auto per_mille = [&](int part) {
+    return count > 0 ? to_seconds(answered.per_mille(part)) : FigureValue();
+  };
+  const FineNanos all_throttled_ns =
+      throttled_ns + (all_backlog_ns > 0 ? backlog_ns * all_backlog_throttled_ns / all_backlog_ns : 0);
+  const Nanos time_ns = now - started_at.value_or(now);
+
+  figures.add("latency_mean_s", mean(total_ns), "From a request's arrival to its answer.", Rank::headline);
+  figures.add("latency_p50_s", per_mille(500), "The median latency.");
+  figures.add("latency_p99_s", per_mille(990), "The 99th percentile.", Rank::headline);
+  figures.add("latency_p999_s", per_mille(999), "The 99.9th percentile.");
+  figures.add("latency_max_s", per_mille(1000), "The longest latency.");
+  figures.add("latency_running_s", mean(running_ns), "The part of the mean latency spent on a CPU.");
+  figures.add("latency_queued_s", mean(std::max(0.0, total_ns - running_ns - all_throttled_ns)),
+              "The part spent waiting for a thread or for a CPU.");
+  figures.add("latency_throttled_s", mean(all_throttled_ns),
+              "The part spent throttled, or waiting for a thread that is.");
+  figures.add("requests", answered.count(), "Requests answered.");
+  figures.add("requests_per_s", time_ns > 0 ? count / to_seconds(time_ns) : 0,
+              "Requests answered each second.", Rank::headline);
+  figures.add("unfinished", arrived - answered.count(),
+              "Requests that had arrived and had no answer at the end. No latency includes them.",
+              Rank::headline);
+}
+
+// One instance.
+class Service {
+ public:
+  Service(Process& process, const ArrivalSpec& arrivals, const WorkSpec& work, Latencies& latencies)
+      : process_(process),
+        events_(process.system.events),
+        work_(work),
+        latencies_(latencies),
+        queue_(arrivals, Random(process.random.below(never), "arrivals"), events_.now()) {
+    if (!latencies.started_at) latencies.started_at = events_.now();
+    admit_arrivals();
+  }
+
+  Stretch serve(Task& task) {
+    Scheduler& scheduler = task.system.scheduler;
+    count_awake(1);
+    while (!queue_.all_answered()) {
+      if (queue_.waiting() == 0) {
+        count_awake(-1);
+        co_await idle_threads_.sleep(task, Activity::asleep);
+        continue;
+      }
+      count_backlog();
+      const Request request = queue_.take();
+      const Nanos taken_at = task.now();
+      const Nanos cpu_time_before = scheduler.cpu_time(task);
+      const Nanos throttled_before = task.throttled.read(taken_at);
+
+      co_await task.compute(work_.draw(process_.random));
+
+      const Nanos now = task.now();
+      latencies_.answered.add(now - request.arrived_at);
+      latencies_.total_ns += static_cast<FineNanos>(now - request.arrived_at);
+      latencies_.backlog_ns += static_cast<FineNanos>(taken_at - request.arrived_at);
+      latencies_.running_ns += static_cast<FineNanos>(scheduler.cpu_time(task) - cpu_time_before);
+      latencies_.throttled_ns += static_cast<FineNanos>(task.throttled.read(now) - throttled_before);
+      queue_.answer(request, now);
+      admit_arrivals(1);
+      scheduler.charge_now(task);
+      co_await task.on_cpu();
+    }
+    idle_threads_.wake_all(task.cpu());
+  }
+
+ private:
+  void on_arrival() { admit_arrivals(); }
+
+  // Wakes a thread for each request, but for those that threads which are free already will take.
+  void admit_arrivals(int free_threads = 0) {
+    while (queue_.next_arrival() <= events_.now()) {
+      count_backlog();
+      const int arrived = queue_.admit_next();
+      latencies_.arrived += arrived;
+      for (int left = arrived - std::exchange(free_threads, 0); left > 0 && idle_threads_.wake_one(-1);
+           --left) {
+        count_awake(1);
+      }
+    }
+    const Nanos next = queue_.next_arrival();
+    if (next == never) return events_.cancel(arrival_);
+    if (!arrival_.armed() || arrival_.due() != next) events_.arm(arrival_, next);
+  }
+
+  void count_awake(int change) {
+    count_backlog();
+    awake_threads_ += change;
+  }
+
+  // Comes before each change to the number of waiting requests, or of awake threads.
+  void count_backlog() {
+    const Nanos now = events_.now();
+    const Nanos throttled_total = process_.throttled.read(now);
+    const auto elapsed = static_cast<FineNanos>(now - std::exchange(counted_at_, now));
+    const auto throttled =
+        static_cast<FineNanos>(throttled_total - std::exchange(counted_throttled_, throttled_total));
+    const auto waiting = static_cast<double>(queue_.waiting());
+    latencies_.all_backlog_ns += waiting * elapsed;
+    latencies_.all_backlog_throttled_ns +=
+        waiting * std::min(elapsed, throttled / std::max(awake_threads_, 1));
+  }
+
+  Process& process_;
+  EventQueue& events_;
+  const WorkSpec& work_;
+  Latencies& latencies_;
+  RequestQueue queue_;
+  WaitQueue idle_threads_;
+  int awake_threads_ = 0;
+  Nanos counted_at_ = 0;
+  Nanos counted_throttled_ = 0;
+  Event arrival_ = Event::calling<&Service::on_arrival>(this);
+};
+
+class RequestsJob : public Job {
+ public:
+  void declare(Keys& keys) override {
+    keys.count("threads", threads_, "Threads in the pool.").range(1, max_threads);
+    work_.declare(keys);
+    arrivals_.declare(keys);
+    remote_.declare(keys);
+  }
+
+  void check(const CheckContext& context) const override {
+    arrivals_.check();
+    remote_.check(context);
+    if (work_.spread != 1 && work_.distribution != WorkSpec::Distribution::lognormal) {
+      context.remarks.warn("work_spread has no effect without work_distribution: lognormal");
+    }
+    if (arrivals_.interval_ns && work_.mean_ns / threads_ > *arrivals_.interval_ns / arrivals_.batch &&
+        !arrivals_.count) {
+      context.remarks.warn(
+          "requests arrive faster than their threads could ever answer, so latency grows without end");
+    }
+  }
+
+  [[nodiscard]] int thread_count() const override { return threads_; }
+  [[nodiscard]] bool endless() const override { return !arrivals_.count; }
+
+  Outcome run(Thread& main) override {
+    Service service(main.process, arrivals_, work_, latencies_);
+    main.run_on_threads(threads_, [&](Thread& thread, int /*index*/) {
+      remote_.apply_to(thread.task);
+      thread.run(service.serve(thread.task));
+    });
+    return {};
+  }
+
+  void report(const Figures& figures, Nanos now) const override { latencies_.report(figures, now); }
+
+ private:
+  int threads_ = 1;
+  WorkSpec work_;
+  ArrivalSpec arrivals_;
+  RemoteChargeSpec remote_;
+  Latencies latencies_;
+};
+
+}  // namespace
+
+JobType requests_job() {
+  return {"requests", "A pool of threads that answers requests in their order of arrival.",
+          make_job<RequestsJob>};
+}
+
+}  // namespace pinsim
