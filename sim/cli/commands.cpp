@@ -7,7 +7,9 @@ namespace pinsim {
 
 CommandType run_command();
 CommandType sweep_command();
+CommandType find_command();
 CommandType merge_command();
+CommandType show_command();
 CommandType check_command();
 CommandType fit_command();
 CommandType plot_command();
@@ -17,8 +19,9 @@ CommandType generate_command();
 
 std::span<const CommandType> command_types() {
   static const std::array types{
-      run_command(),  sweep_command(),  merge_command(),   check_command(),    fit_command(),
-      plot_command(), import_command(), measure_command(), generate_command(),
+      run_command(),    sweep_command(),   find_command(),     merge_command(),
+      show_command(),   check_command(),   fit_command(),      plot_command(),
+      import_command(), measure_command(), generate_command(),
   };
   return types;
 }

@@ -27,12 +27,14 @@ void add_option(CLI::App& parser, const Option& option) {
         if constexpr (std::is_same_v<Field, std::vector<std::string>>) {
           if (added->nonpositional()) added->allow_extra_args(false);  // so that it cannot swallow SCENARIO
         } else if constexpr (std::is_same_v<Field, int> || std::is_same_v<Field, double>) {
-          added->check(CLI::Range(static_cast<Field>(option.least), static_cast<Field>(option.most)).description(""));
+          added->check(
+              CLI::Range(static_cast<Field>(option.least), static_cast<Field>(option.most)).description(""));
         }
       },
       option.target);
   added->required(option.is_required);
-  if (!option.choices.empty()) added->transform(CLI::IsMember(option.choices, CLI::ignore_case).description(""));
+  if (!option.choices.empty())
+    added->transform(CLI::IsMember(option.choices, CLI::ignore_case).description(""));
 }
 
 std::string examples_text(std::string_view examples) {
@@ -72,7 +74,8 @@ int run_command_line(int argc, char** argv) {
     return parser.exit(success);
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = parser.get_subcommands();
-    throw InputError(fmt::format("{}; see `pinsim {}--help`", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " "));
+    throw InputError(fmt::format("{}; see `pinsim {}--help`", error.what(),
+                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
   for (const auto& [subparser, command] : commands) {
     if (subparser->parsed()) return command->run();

@@ -9,7 +9,8 @@ namespace {
 class MergeCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.add("SHARD", "", shards_, "What each `sweep --shard` wrote, in any order; - is standard input").required();
+    options.add("SHARD", "", shards_, "What each `sweep --shard` wrote, in any order; - is standard input")
+        .required();
     options.add("-o,--output", "FILE", output_, "Write to this file, in the shards' own format");
   }
 
@@ -28,8 +29,8 @@ class MergeCommand : public Command {
 }  // namespace
 
 CommandType merge_command() {
-  return {"merge", "Join the shards of a sweep, and refuse if one is missing", "pinsim merge part-*.csv -o all.csv",
-          make_command<MergeCommand>};
+  return {"merge", "Join the shards of a sweep, and refuse if one is missing",
+          "pinsim merge part-*.csv -o all.csv", make_command<MergeCommand>};
 }
 
 }  // namespace pinsim

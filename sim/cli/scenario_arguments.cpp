@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/study/plan.hpp"
+
 namespace pinsim {
 
 void ScenarioArguments::declare(Options& options) {
@@ -14,7 +16,8 @@ void ScenarioArguments::declare(Options& options) {
 }
 
 void ScenarioArguments::declare_vary(Options& options) {
-  options.add("--vary", "KEY=A,B,C", varied, "Sweep a key over values or ranges (1..8, 2..32:2, 1..64:x2); may repeat");
+  options.add("--vary", "KEY=A,B,C", varied,
+              "Sweep a key over values or ranges (1..8, 2..32:2, 1..64:x2); may repeat");
 }
 
 Sweep ScenarioArguments::sweep() const {

@@ -10,8 +10,6 @@
 
 namespace pinsim {
 
-inline constexpr int max_repeat = 1000;
-
 struct ScenarioArguments {
   std::string scenario;
   std::vector<std::string> sets;

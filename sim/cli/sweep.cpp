@@ -29,7 +29,8 @@ class RowWriter {
   std::string text(const Row& row) {
     add_remarks(remarks_, row.summary.remarks);
     if (!row.summary.ok() && lost_++ == 0) {
-      first_lost_ = fmt::format("at {}, {}", plan_.sweep().describe(plan_.point_of(row.index)), row.summary.reason);
+      first_lost_ =
+          fmt::format("at {}, {}", plan_.sweep().describe(plan_.point_of(row.index)), row.summary.reason);
     }
     if (format_ == Format::table) return view_.add(row);
     if (format_ == Format::json) {
@@ -46,7 +47,8 @@ class RowWriter {
 
   void tell_remarks() const {
     tell(remarks_);
-    if (lost_ > 0) tell("warning", fmt::format("{} of {} points gave no result; {}", lost_, plan_.rows(), first_lost_));
+    if (lost_ > 0)
+      tell("warning", fmt::format("{} of {} points gave no result; {}", lost_, plan_.rows(), first_lost_));
   }
 
  private:
@@ -70,7 +72,8 @@ class SweepCommand : public Command {
   int run() override {
     const bool is_shard = !shard_.empty();
     const Format format = arguments_.output.format(is_shard ? Format::csv : Format::table);
-    if (is_shard && format == Format::table) throw InputError("--shard: a table cannot be merged; use csv or json");
+    if (is_shard && format == Format::table)
+      throw InputError("--shard: a table cannot be merged; use csv or json");
     const PoolOptions pool_options = arguments_.pool_options();
     OutputFile out(arguments_.output.path);
     const Sweep sweep = arguments_.sweep();
@@ -99,7 +102,8 @@ class SweepCommand : public Command {
  private:
   static void run_resumably(Runner& runner, const PoolOptions& pool_options, const std::string& journal) {
     if (runner.runs_resumed() > 0) {
-      tell("note", fmt::format("resuming from {}: {} runs are done and {} are left", journal, runner.runs_resumed(), runner.runs_left()));
+      tell("note", fmt::format("resuming from {}: {} runs are done and {} are left", journal,
+                               runner.runs_resumed(), runner.runs_left()));
     }
     try {
       runner.run(pool_options);

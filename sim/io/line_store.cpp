@@ -35,7 +35,9 @@ LineStore::LineStore(const std::string& path) : path_(path) {
 
 LineStore::~LineStore() { close(descriptor_); }
 
-void LineStore::fail() const { throw InputError(fmt::format("{}: cannot use it: {}", path_, std::strerror(errno))); }
+void LineStore::fail() const {
+  throw InputError(fmt::format("{}: cannot use it: {}", path_, std::strerror(errno)));
+}
 
 LineStore::Offset LineStore::append(std::string line) {
   if (std::exchange(ends_in_torn_line_, false)) append("");

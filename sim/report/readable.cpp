@@ -16,16 +16,19 @@ FigurePath::FigurePath(std::string_view path) : section(path.substr(0, path.find
 }
 
 std::string readable_name(std::string_view name) {
+  const bool is_bandwidth = name.ends_with("_bytes_per_s");
   for (const std::string_view unit : {"_bytes_per_s", "_per_s", "_s", "_usec", "_bytes", "_cpus"}) {
     if (!name.ends_with(unit)) continue;
     name.remove_suffix(unit.size());
     break;
   }
   std::string words(name);
-  // What follows a dot may be a lock's name, which keeps its underscores.
-  const bool is_dotted = words.find('.') != std::string::npos;
-  if (!words.starts_with("nr_")) std::ranges::replace(words, is_dotted ? '.' : '_', ' ');
-  return words;
+  const bool is_kernel_word = name.starts_with("nr_") || name.ends_with("_lock");
+  const auto separates = [is_kernel_word](char letter) {
+    return letter == '.' || (letter == '_' && !is_kernel_word);
+  };
+  std::ranges::replace_if(words, separates, ' ');
+  return words + (is_bandwidth ? " bandwidth" : "");
 }
 
 std::string readable_with_range(const Trial& trial, const Figure& figure) {

@@ -50,7 +50,8 @@ std::string run_csv(const Trial& trial) {
 }
 
 Json row_json(const Plan& plan, const Row& row) {
-  Json json{{"format", 1}, {"point", point_json(plan, row)}, {"status", row.summary.status}, {"reason", nullptr}};
+  Json json{
+      {"format", 1}, {"point", point_json(plan, row)}, {"status", row.summary.status}, {"reason", nullptr}};
   if (!row.summary.ok()) json["reason"] = row.summary.reason;
   Scenario scenario = plan.scenario(plan.run_of(row.index, 0, Side::point));
   add_result(json, scenario, row.summary);

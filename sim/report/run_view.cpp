@@ -67,7 +67,8 @@ std::string side_by_side(const Trial& trial, const std::string& prefix, const st
   if (a_row_each && !headlines.empty()) names = headlines;
   std::erase_if(names, [&](const std::string& name) { return std::ranges::count(remarkable, name) == 0; });
 
-  std::vector<Cells> rows(1 + (a_row_each ? things : names).size(), Cells(1 + (a_row_each ? names : things).size()));
+  std::vector<Cells> rows(1 + (a_row_each ? things : names).size(),
+                          Cells(1 + (a_row_each ? names : things).size()));
   rows[0][0] = heading;
   for (std::size_t thing = 1; thing <= things.size(); ++thing) {
     for (std::size_t name = 1; name <= names.size(); ++name) {
@@ -80,7 +81,8 @@ std::string side_by_side(const Trial& trial, const std::string& prefix, const st
       cell(thing, name) = figure != nullptr ? readable_with_range(trial, *figure) : "-";
     }
   }
-  return "\n" + table_text(rows) + (left_out > 0 ? fmt::format("and {} more, which --format json has\n", left_out) : "");
+  return "\n" + table_text(rows) +
+         (left_out > 0 ? fmt::format("and {} more, which --format json has\n", left_out) : "");
 }
 
 std::string breakdown(const Trial& trial, const std::string& job) {
@@ -91,12 +93,12 @@ std::string breakdown(const Trial& trial, const std::string& job) {
   double total_s = 0;
   for (const Entry& part : parts) total_s += seconds(part);
 
-  std::vector<Cells> rows{{"where its threads' time went"}};
+  std::vector<Cells> rows{{"where the time went"}};
   for (const Entry& part : parts) {
     const double share = seconds(part) / total_s;
     if (!(share >= 0.0005)) break;
-    rows.push_back({"  " + readable_name(part.name), readable_time(seconds(part)), readable_figure("share", share),
-                    std::string(std::lround(share * bar_width), '#')});
+    rows.push_back({"  " + readable_name(part.name), readable_time(seconds(part)),
+                    readable_figure("share", share), std::string(std::lround(share * bar_width), '#')});
   }
   return rows.size() > 1 ? "\n" + table_text(rows) : "";
 }
@@ -105,9 +107,15 @@ std::string job_view(const JobSpec& spec, const Trial& trial) {
   const std::string job = "jobs." + spec.name + ".";
   std::vector<Cells> rows;
   for (const auto& [name, figure] : under(trial, job)) {
-    const bool matters = figure->rank == Rank::headline || name == "cpu_s" || name == "reason" || name == "limited_by";
-    if (!matters || name == "status" || name.starts_with("breakdown.") || name.starts_with("locks.")) continue;
-    if (is_remarkable(trial, *figure)) rows.push_back({readable_name(name), readable_with_range(trial, *figure)});
+    const bool matters = figure->rank == Rank::headline || name == "reason" || name == "threads_capped_by";
+    if (!matters || name == "status" || name.starts_with("breakdown.") || name.starts_with("locks."))
+      continue;
+    if (!is_remarkable(trial, *figure)) continue;
+    rows.push_back({readable_name(name), readable_with_range(trial, *figure)});
+    if (name == "limited_by") {
+      rows.back()[1] +=
+          fmt::format(" ({} of the time)", readable_figure("share", trial[job + "limited_by_share"]));
+    }
   }
   const std::string copies = spec.instances > 1 ? fmt::format("{} x ", spec.instances) : "";
   std::string text = fmt::format("\njob {} ({}{}): {}\n", spec.name, copies, spec.type->name,

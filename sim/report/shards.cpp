@@ -36,8 +36,9 @@ std::optional<Tag> take_tag(std::string& line) {
   const std::size_t at = line.rfind(start);
   if (at == std::string::npos) return std::nullopt;
   Tag tag;
-  const int fields = std::sscanf(line.c_str() + at + start.size(), "%7zu/%7zu row %7zu/%7zu sweep %16[0-9a-f]",
-                                 &tag.shard.index, &tag.shard.count, &tag.row, &tag.rows, tag.sweep.data());
+  const int fields =
+      std::sscanf(line.c_str() + at + start.size(), "%7zu/%7zu row %7zu/%7zu sweep %16[0-9a-f]",
+                  &tag.shard.index, &tag.shard.count, &tag.row, &tag.rows, tag.sweep.data());
   const bool is_whole = fields == 5 && tag.sweep[15] != '\0';
   if (!is_whole || tag.shard.count == 0 || tag.row == 0 || tag.row > tag.rows || tag.rows > max_points) {
     return std::nullopt;
@@ -81,10 +82,11 @@ class Merger {
       if (offsets_[row] == missing) shards.insert(static_cast<int>(row % first_->shard.count) + 1);
     }
     if (!shards.empty()) {
-      throw InputError(fmt::format("shard{} {} of {} missing or cut short: {} of {} rows are not there",
-                                   shards.size() > 1 ? "s" : "", excerpt(to_ranges({shards.begin(), shards.end()})),
-                                   fmt::format("{} {}", first_->shard.count, shards.size() > 1 ? "are" : "is"),
-                                   std::ranges::count(offsets_, missing), offsets_.size()));
+      throw InputError(
+          fmt::format("shard{} {} of {} missing or cut short: {} of {} rows are not there",
+                      shards.size() > 1 ? "s" : "", excerpt(to_ranges({shards.begin(), shards.end()})),
+                      fmt::format("{} {}", first_->shard.count, shards.size() > 1 ? "are" : "is"),
+                      std::ranges::count(offsets_, missing), offsets_.size()));
     }
     if (!header_.empty()) out << header_ << '\n';
     for (const LineStore::Offset offset : offsets_) out << rows_.read(offset) << '\n';
@@ -105,7 +107,8 @@ class Merger {
     }
     const std::optional<Tag> tag = take_tag(line);
     if (!tag) place.fail("", "this is not a whole row as `pinsim sweep --shard` writes it, in CSV or JSON");
-    if (line.ends_with("]}") != header_.empty()) place.fail("", "its format differs from that of the first file");
+    if (line.ends_with("]}") != header_.empty())
+      place.fail("", "its format differs from that of the first file");
     if (!first_) {
       first_ = tag;
       offsets_.assign(tag->rows, missing);
@@ -114,7 +117,8 @@ class Merger {
       place.fail("", "this row is of a different sweep from the first file's");
     }
     if (tag->shard.count != first_->shard.count) {
-      place.fail("", fmt::format("this is one of {} shards, and the first file one of {}", tag->shard.count, first_->shard.count));
+      place.fail("", fmt::format("this is one of {} shards, and the first file one of {}", tag->shard.count,
+                                 first_->shard.count));
     }
     if (offsets_[tag->row - 1] != missing) {
       place.fail("", fmt::format("shard {} of {} is given twice", tag->shard.index, tag->shard.count));
@@ -131,8 +135,8 @@ class Merger {
 }  // namespace
 
 std::string shard_tag(const Plan& plan, std::size_t row) {
-  return fmt::format("{}/{} row {}/{} sweep {}", plan.shard().index, plan.shard().count, plan.point_of(row) + 1,
-                     plan.sweep().size(), plan.identity());
+  return fmt::format("{}/{} row {}/{} sweep {}", plan.shard().index, plan.shard().count,
+                     plan.point_of(row) + 1, plan.sweep().size(), plan.identity());
 }
 
 Shard parse_shard(const std::string& text) {
@@ -140,7 +144,8 @@ Shard parse_shard(const std::string& text) {
   char extra = 0;
   if (std::sscanf(text.c_str(), "%7zu/%7zu%c", &shard.index, &shard.count, &extra) != 2 || shard.index < 1 ||
       shard.index > shard.count || shard.count > max_points) {
-    throw InputError(fmt::format("--shard: expected I/N with I from 1 to N, such as 2/8, not `{}`", excerpt(text)));
+    throw InputError(
+        fmt::format("--shard: expected I/N with I from 1 to N, such as 2/8, not `{}`", excerpt(text)));
   }
   return shard;
 }

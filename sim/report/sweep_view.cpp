@@ -11,15 +11,19 @@ namespace pinsim {
 namespace {
 
 constexpr std::size_t page_rows = 1000;
+constexpr std::size_t most_grids = 3;
 constexpr std::size_t most_grid_columns = 12;
+constexpr std::size_t most_reasons = 5;
 
 bool is_cause(const std::string& path) { return path.ends_with(".limited_by"); }
+bool explains(const std::string& path) { return is_cause(path) || path.ends_with("status"); }
 
 std::string title_of(const std::string& path) {
   const FigurePath parts(path);
   if (parts.name.empty()) return path;
   const char* kind = parts.section == "cgroups" ? "cgroup " : parts.section == "nodes" ? "node " : "";
-  return fmt::format("{}{} {}", kind, parts.owner.empty() ? parts.section : parts.owner, readable_name(parts.name));
+  return fmt::format("{}{} {}", kind, parts.owner.empty() ? parts.section : parts.owner,
+                     readable_name(parts.name));
 }
 
 }  // namespace
@@ -46,14 +50,20 @@ void SweepView::keep(const Row& row) {
   points_.push_back(plan_.point_of(row.index));
   for (Column& column : columns_) {
     const Figure figure{column.path, column.path == "status" ? row.summary.status : row.summary[column.path]};
-    const std::string cell = readable_with_range(row.summary, figure);
-    column.cells.push_back(is_cause(column.path) ? cell.substr(0, cell.find(": ")) : cell);
-    column.is_remarkable |= !is_unremarkable(figure.value) || !is_unremarkable(row.summary["max." + column.path]);
+    column.cells.push_back(readable_with_range(row.summary, figure));
+    column.is_remarkable |=
+        !is_unremarkable(figure.value) || !is_unremarkable(row.summary["max." + column.path]);
   }
 }
 
 std::string SweepView::add(const Row& row) {
   keep(row);
+  for (const Figure& figure : row.summary.figures) {
+    const auto* reason = std::get_if<std::string>(&figure.value);
+    if (reason == nullptr || !figure.path.ends_with(".reason") || ++failures_ > most_reasons) continue;
+    reasons_.push_back(
+        {"  " + plan_.sweep().describe(points_.back()), FigurePath(figure.path).owner + ": " + *reason});
+  }
   return points_.size() == page_rows && row.index + 1 < plan_.rows() ? finish() + "\n" : "";
 }
 
@@ -63,11 +73,16 @@ std::string SweepView::finish() {
   const std::vector<Axis>& axes = plan_.sweep().axes();
   const std::size_t shortest = axes.size() == 2 ? std::min(axes[0].size(), axes[1].size()) : 0;
   std::string text;
-  if (shortest > 1 && shortest <= most_grid_columns && points_.size() == plan_.sweep().size() && !shown.empty()) {
-    for (const Column* column : shown) text += (text.empty() ? "" : "\n") + grid(*column);
+  if (shortest > 1 && shortest <= most_grid_columns && points_.size() == plan_.sweep().size() &&
+      !shown.empty()) {
+    text = grids(shown);
   } else {
     text = table_text(lines(shown), 2);
   }
+  if (!reasons_.empty())
+    footer += "\nJobs that did not end well:\n" + table_text(std::exchange(reasons_, {}), 0);
+  if (failures_ > most_reasons) footer += fmt::format("  and {} more\n", failures_ - most_reasons);
+  failures_ = 0;
   points_.clear();
   for (Column& column : columns_) column = {column.path, column.is_chosen};
   return text + footer;
@@ -75,8 +90,7 @@ std::string SweepView::finish() {
 
 std::string SweepView::compare(const std::vector<std::pair<std::string, Row>>& rows, const Cells& extra) {
   std::erase_if(columns_, [&](const Column& column) {
-    const bool explains = column.path.ends_with("status") || is_cause(column.path);
-    return !(column.is_chosen || explains) || std::ranges::count(extra, column.path) > 0;
+    return !(column.is_chosen || explains(column.path)) || std::ranges::count(extra, column.path) > 0;
   });
   auto next = columns_.begin();
   for (const std::string& path : extra) next = columns_.insert(next, {path, true}) + 1;
@@ -104,7 +118,8 @@ std::vector<const SweepView::Column*> SweepView::shown_columns(std::string& foot
     }
   }
   if (!constants.empty()) footer = "\nAt every point:\n" + table_text(constants, 0);
-  if (plan_.seeds() > 1) footer += fmt::format("\nThe median of {} seeds, and in brackets the range.\n", plan_.seeds());
+  if (plan_.seeds() > 1)
+    footer += fmt::format("\nThe median of {} seeds, and in brackets the range.\n", plan_.seeds());
   return shown;
 }
 
@@ -134,7 +149,26 @@ std::vector<Cells> SweepView::lines(const std::vector<const Column*>& columns) c
 
 std::string SweepView::short_name(const Axis& axis) const {
   const auto last_step = [](const Axis& each) { return each.name().substr(each.name().rfind('.') + 1); };
-  return std::ranges::count(plan_.sweep().axes(), last_step(axis), last_step) > 1 ? axis.name() : last_step(axis);
+  return std::ranges::count(plan_.sweep().axes(), last_step(axis), last_step) > 1 ? axis.name()
+                                                                                  : last_step(axis);
+}
+
+// A grid is large, so unless the user chose the figures only the first few get one, speedups before the rest.
+std::string SweepView::grids(std::vector<const Column*> columns) const {
+  std::ranges::stable_partition(
+      columns, [](const Column* column) { return column->is_chosen || column->path.ends_with("speedup"); });
+  std::string text;
+  Cells left_out;
+  std::size_t drawn = 0;
+  for (const Column* column : columns) {
+    if (explains(column->path) || column->is_chosen || drawn++ < most_grids) {
+      text += (text.empty() ? "" : "\n") + grid(*column);
+    } else {
+      left_out.push_back(column->path);
+    }
+  }
+  if (left_out.empty()) return text;
+  return text + fmt::format("\nThese differ too: --set 'columns=[{}]'\n", fmt::join(left_out, ", "));
 }
 
 // The first axis runs down and the second across, unless the second is long and the first is not.

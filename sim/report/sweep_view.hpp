@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sim/report/table.hpp"
@@ -32,12 +33,17 @@ class SweepView {
   void keep(const Row& row);
   [[nodiscard]] std::vector<const Column*> shown_columns(std::string& footer) const;
   [[nodiscard]] std::vector<Cells> lines(const std::vector<const Column*>& columns) const;
+  [[nodiscard]] std::string grids(std::vector<const Column*> columns) const;
   [[nodiscard]] std::string grid(const Column& column) const;
   [[nodiscard]] std::string short_name(const Axis& axis) const;
 
   const Plan& plan_;
   std::vector<Column> columns_;
-  std::vector<std::size_t> points_;  // of this page
+
+  // Of this page.
+  std::vector<std::size_t> points_;
+  std::vector<Cells> reasons_;  // for the first few failures of jobs
+  std::size_t failures_ = 0;
 };
 
 }  // namespace pinsim

@@ -75,7 +75,8 @@ std::string readable_figure(std::string_view path, const FigureValue& value) {
   if (path.ends_with("_usec")) return readable_time(number / 1e6);
   if (path.ends_with("bytes")) return readable_size(number);
   if (path.ends_with("share")) return fmt::format("{:.1f} %", 100 * number);
-  if (path.ends_with("_cpus") && std::holds_alternative<double>(value)) return fmt::format("{:.2f} CPUs", number);
+  if (path.ends_with("_cpus") && std::holds_alternative<double>(value))
+    return fmt::format("{:.2f} CPUs", number);
   if (path.ends_with("speedup")) return fmt::format("{:.2f}x", number);
   return readable_number(number);
 }

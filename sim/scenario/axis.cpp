@@ -15,13 +15,17 @@ constexpr double rounding_slack = 1e-9;  // so that 0.1..0.3:0.1 reaches its end
 constexpr int max_factor_steps = 10'000;
 
 bool is_range_map(const Node& node) {
-  const auto has = [&node](std::string_view key) { return node.find(key) != nullptr && node.find(key)->is_scalar(); };
+  const auto has = [&node](std::string_view key) {
+    return node.find(key) != nullptr && node.find(key)->is_scalar();
+  };
   return node.is_map() && (has("from") || has("to"));
 }
 
 }  // namespace
 
-double in_result_units(Kind kind, double quantity) { return kind == Kind::duration ? quantity / second : quantity; }
+double in_result_units(Kind kind, double quantity) {
+  return kind == Kind::duration ? quantity / second : quantity;
+}
 
 bool Axis::has_labels(const Node& entry) {
   return entry.is_map() && !is_range_map(entry) && entry.name.find('.') == std::string::npos;
@@ -86,7 +90,8 @@ Axis::Range Axis::read_range(const Node& item) const {
     return item.find(key) != nullptr ? std::optional(flow_text(*item.find(key))) : std::nullopt;
   };
   range = {text("from").value_or(""), text("to").value_or(""), text("step"), text("factor")};
-  if (range.from.empty() || range.to.empty() || item.children.size() != (range.step || range.factor ? 3 : 2)) {
+  if (range.from.empty() || range.to.empty() ||
+      item.children.size() != (range.step || range.factor ? 3 : 2)) {
     item.place.fail(name_, "a range has `from`, `to`, and either `step` or `factor`");
   }
   return range;
@@ -98,7 +103,8 @@ void Axis::add_range(const Range& range, const Node& item) {
   if (to < from) throw BadValue("a range must count upward");
   if (range.factor) {
     const double factor = parse_quantity(Kind::number, *range.factor);
-    if (factor <= 1 || from <= 0) throw BadValue("a factor must be above 1, and its range must start above 0");
+    if (factor <= 1 || from <= 0)
+      throw BadValue("a factor must be above 1, and its range must start above 0");
     const double steps = std::log(to / from) / std::log(factor) + rounding_slack;
     if (steps > max_factor_steps) {
       throw BadValue(fmt::format("the factor makes too many values; the limit is {}", max_factor_steps));
@@ -114,7 +120,8 @@ void Axis::add_range(const Range& range, const Node& item) {
   }
   const double step = range.step ? parse_quantity(*kind_, *range.step) : 1;
   if (step <= 0) throw BadValue("the step must be above 0");
-  add_segment({.item = item, .from = from, .step = step}, std::floor((to - from) / step + rounding_slack) + 1);
+  add_segment({.item = item, .from = from, .step = step},
+              std::floor((to - from) / step + rounding_slack) + 1);
 }
 
 void Axis::add_segment(Segment segment, double count) {
@@ -144,7 +151,8 @@ Json Axis::value(std::size_t index) const {
   const std::string text = label(index);
   if (kind_ == Kind::flag) return parse_value({.kind = Kind::flag, .is_optional = true}, text) == Value(true);
   if (!is_quantity()) return text;
-  const Value value = parse_value({.kind = *kind_, .is_optional = true, .least = -HUGE_VAL, .most = HUGE_VAL}, text);
+  const Value value =
+      parse_value({.kind = *kind_, .is_optional = true, .least = -HUGE_VAL, .most = HUGE_VAL}, text);
   const double* quantity = std::get_if<double>(&value);
   if (quantity == nullptr) return nullptr;
   if (kind_ == Kind::count || kind_ == Kind::size) return std::llround(*quantity);

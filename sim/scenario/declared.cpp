@@ -26,7 +26,8 @@ std::string unknown_key_cause(const Node& entry, const std::deque<Key>& keys) {
   std::vector<std::string> names;
   std::ranges::transform(keys, std::back_inserter(names), &Key::name);
   const std::string hint = did_you_mean(lower_case(entry.name), names);
-  return "unknown key" + (hint.empty() ? fmt::format("; the keys here are {}", fmt::join(names, ", ")) : hint);
+  return "unknown key" +
+         (hint.empty() ? fmt::format("; the keys here are {}", fmt::join(names, ", ")) : hint);
 }
 
 class Reader {
@@ -89,7 +90,8 @@ class Reader {
     for (const Node& entry : node.children) {
       const std::string entry_path = join_path(path, entry.name);
       if (!is_name(entry.name)) entry.place.fail(entry_path, "a name may have only letters, digits, _ and -");
-      if (lower_case(entry.name) == "none") entry.place.fail(entry_path, "`none` means no name: choose another");
+      if (lower_case(entry.name) == "none")
+        entry.place.fail(entry_path, "`none` means no name: choose another");
       read(entry, key.add(entry.name), entry_path);
     }
   }
@@ -101,16 +103,20 @@ class Reader {
       const Key& key = keys.front();
       selector = node.find(key.name);
       if (selector == nullptr) {
-        node.place.fail(path, fmt::format("`{}` is missing: one of {}", key.name, fmt::join(key.choices, ", ")));
+        node.place.fail(path,
+                        fmt::format("`{}` is missing: one of {}", key.name, fmt::join(key.choices, ", ")));
       }
       read(*selector, key, join_path(path, key.name));
       keys = section.entries();
     }
 
     // A misspelt or stray key explains a missing or odd value, so it is reported first.
-    const auto key_of = [&keys](const Node& entry) { return std::ranges::find(keys, entry.name, &Key::name); };
+    const auto key_of = [&keys](const Node& entry) {
+      return std::ranges::find(keys, entry.name, &Key::name);
+    };
     for (const Node& entry : node.children) {
-      if (key_of(entry) == keys.end()) entry.place.fail(join_path(path, entry.name), unknown_key_cause(entry, keys));
+      if (key_of(entry) == keys.end())
+        entry.place.fail(join_path(path, entry.name), unknown_key_cause(entry, keys));
     }
     for (const Node& entry : node.children) {
       if (&entry != selector) read(entry, *key_of(entry), join_path(path, entry.name));
@@ -156,7 +162,8 @@ std::optional<Key> find_key(const Key& root, std::string_view path) {
     if (!is_collection(key.kind)) return std::nullopt;
     std::deque<Key> entries = key.entries();
     if (key.kind == Kind::list) {
-      for (std::size_t index = 0; index < entries.size(); ++index) entries[index].name = std::to_string(index);
+      for (std::size_t index = 0; index < entries.size(); ++index)
+        entries[index].name = std::to_string(index);
     }
     const auto found = std::ranges::find(entries, name, &Key::name);
     if (found == entries.end()) return std::nullopt;

@@ -52,9 +52,10 @@ void apply(Node& document, Override change) {
     if (node->is_null()) node->type = Node::Type::map;
     Node* next = node->find(step);
     if (next == nullptr && !node->is_map()) {
-      place.fail(change.path, node->is_list()
-                                  ? fmt::format("{} is a list of {}, counted from 0", walked, node->children.size())
-                                  : fmt::format("{} is a single value, with no keys under it", walked));
+      place.fail(change.path,
+                 node->is_list()
+                     ? fmt::format("{} is a list of {}, counted from 0", walked, node->children.size())
+                     : fmt::format("{} is a single value, with no keys under it", walked));
     }
     node = next != nullptr ? next : &node->put({.name = step, .place = place, .is_implied = true});
     walked = join_path(walked, step);
@@ -80,7 +81,8 @@ void refuse_misspelt_names(const Node& document, const std::string& section) {
     }
     const std::string hint = did_you_mean(entry.name, names);
     if (section == "jobs") {
-      entry.place.fail("jobs." + entry.name, fmt::format("there is no such job{}; a new one needs a `type`", hint));
+      entry.place.fail("jobs." + entry.name,
+                       fmt::format("there is no such job{}; a new one needs a `type`", hint));
     }
     if (!hint.empty() && !mentions(document, entry.name)) {
       entry.place.fail("cgroups." + entry.name, "there is no such cgroup" + hint);
@@ -118,10 +120,12 @@ std::optional<Kind> kind_below(const Key& key, std::span<const std::string> step
 Node load_scenario(const std::string& name) {
   Node document = load_yaml(locate_scenario(name));
   if (!document.is_map()) {
-    document.place.fail("", fmt::format("expected a scenario, with the key `jobs`, not `{}`", excerpt(flow_text(document))));
+    document.place.fail(
+        "", fmt::format("expected a scenario, with the key `jobs`, not `{}`", excerpt(flow_text(document))));
   }
   take_format(document);
-  if (document.find("scenario") != nullptr && document.find("topology") != nullptr) return *document.take("scenario");
+  if (document.find("scenario") != nullptr && document.find("topology") != nullptr)
+    return *document.take("scenario");
   return document;
 }
 
@@ -130,7 +134,8 @@ Override make_override(const std::string& path, const std::string& value, const 
   std::vector<Node> documents = parse_yaml_documents(value, {origin + " " + excerpt(path), {}, false});
   Override change{path, documents.empty() ? Node() : std::move(documents.front())};
   change.value.place = {std::make_shared<Source>(source)};
-  if (documents.size() > 1) change.value.place.fail(path, fmt::format("`{}` is not one YAML value", excerpt(value)));
+  if (documents.size() > 1)
+    change.value.place.fail(path, fmt::format("`{}` is not one YAML value", excerpt(value)));
   return change;
 }
 
@@ -158,7 +163,8 @@ std::vector<Override> read_overrides(const Node& map, const std::string& path) {
 }
 
 Node with_overrides(Node document, std::vector<Override> overrides) {
-  std::ranges::stable_sort(overrides, {}, [](const Override& change) { return std::ranges::count(change.path, '.'); });
+  std::ranges::stable_sort(overrides, {},
+                           [](const Override& change) { return std::ranges::count(change.path, '.'); });
   for (Override& change : overrides) apply(document, std::move(change));
   return document;
 }
@@ -168,7 +174,8 @@ Node expand(Node document) {
   std::erase_if(document.children, [](const Node& entry) {
     const std::string& name = entry.name;
     const bool holds_anchors = name.starts_with("x-") || name.starts_with('.');
-    return holds_anchors || name == "$schema" || std::ranges::count(document_keys, name) > 0;
+    return holds_anchors || name == "$schema" ||
+           std::ranges::count(document_keys, name, &DocumentKey::name) > 0;
   });
   for (const std::string key : {"machine", "kernel"}) {
     if (Node* node = document.find(key)) *node = expand_preset(std::move(*node), key);
@@ -185,7 +192,8 @@ Scenario resolve(Node document) {
   Key root = Keys::section_of("", scenario);
   root.entries = [own_keys = root.entries] {
     std::deque<Key> keys = own_keys();
-    for (const std::string_view name : document_keys) keys.push_back({.name = std::string(name)});  // for hints
+    for (const DocumentKey& key : document_keys)
+      keys.push_back({.name = std::string(key.name)});  // for hints
     return keys;
   };
   read_key(document, root, "");
@@ -208,7 +216,9 @@ MachineSpec resolve_machine(Node machine) {
   return spec;
 }
 
-KernelSpec resolve_kernel(Node kernel) { return read_preset<KernelSpec>(expand_preset(std::move(kernel), "kernel")); }
+KernelSpec resolve_kernel(Node kernel) {
+  return read_preset<KernelSpec>(expand_preset(std::move(kernel), "kernel"));
+}
 
 std::optional<Kind> kind_of_path(std::string_view path) {
   Scenario blank;

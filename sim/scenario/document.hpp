@@ -12,7 +12,19 @@
 namespace pinsim {
 
 // The keys of a scenario's file that are no part of any one run.
-inline constexpr std::array<std::string_view, 5> document_keys{"description", "sweep", "baseline", "columns", "find"};
+struct DocumentKey {
+  std::string_view name;
+  std::string_view help;
+};
+inline constexpr std::array document_keys{
+    DocumentKey{"format", "The version of the file's format, which is 1."},
+    DocumentKey{"description", "What the scenario is about."},
+    DocumentKey{"sweep",
+                "Axes: dotted keys with lists or ranges of values, or names with labelled overrides."},
+    DocumentKey{"baseline",
+                "Overrides that turn each point into the one that its speedups are measured from."},
+    DocumentKey{"columns", "The figures that a sweep's table shows, in place of the usual ones."},
+    DocumentKey{"find", "The question that `pinsim find` answers."}};
 
 // A file, `-`, or the name of a shipped example. A result in JSON gives the scenario that it holds.
 Node load_scenario(const std::string& name);

@@ -48,8 +48,9 @@ std::optional<fs::path> locate(const Node& reference, const std::string& key) {
     reference.place.fail(key, "there is no file " + excerpt(file.string()));
   }
   const std::vector<std::string> names = preset_names(key);
-  reference.place.fail(key, fmt::format("there is no preset or file `{}`{}; the presets are {}",
-                                        excerpt(reference.text), did_you_mean(name, names), fmt::join(names, ", ")));
+  reference.place.fail(
+      key, fmt::format("there is no preset or file `{}`{}; the presets are {}", excerpt(reference.text),
+                       did_you_mean(name, names), fmt::join(names, ", ")));
 }
 
 class Expander {
@@ -75,13 +76,15 @@ class Expander {
   Node load(const Node& reference) {
     // Each file is read once, so that every point of a sweep sees the same one, and cheaply.
     static std::map<std::string, Node> known;
-    const std::string id = fmt::format("{}\n{}\n{}", key_, reference.place.source->folder.string(), reference.text);
+    const std::string id =
+        fmt::format("{}\n{}\n{}", key_, reference.place.source->folder.string(), reference.text);
     if (const auto found = known.find(id); found != known.end()) return found->second;
 
     const std::optional<fs::path> path = locate(reference, key_);
     if (!path) return {.type = Node::Type::map};
     if (std::ranges::any_of(chain_, [&](const std::string& file) { return fs::equivalent(file, *path); })) {
-      reference.place.fail(key_, fmt::format("the bases form a circle: {} -> {}", fmt::join(chain_, " -> "), path->string()));
+      reference.place.fail(
+          key_, fmt::format("the bases form a circle: {} -> {}", fmt::join(chain_, " -> "), path->string()));
     }
     if (chain_.size() == max_bases) {
       reference.place.fail(key_, fmt::format("the chain of bases is too long; the limit is {}", max_bases));

@@ -8,7 +8,8 @@
 
 namespace pinsim {
 
-// `key` is machine or kernel. The result is a map with no `base`, whose entries keep their own files and lines.
+// `key` is machine or kernel. The result is a map with no `base`, whose entries keep their own files and
+// lines.
 Node expand_preset(Node node, const std::string& key);
 
 // The default preset comes first; it is the declarations' own defaults, and so needs no file.

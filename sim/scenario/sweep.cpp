@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t max_axes = 32;
 
 bool is_about_many_runs(const std::string& path) {
-  return std::ranges::count(document_keys, path.substr(0, path.find('.'))) > 0;
+  return std::ranges::count(document_keys, path.substr(0, path.find('.')), &DocumentKey::name) > 0;
 }
 
 void check_labels(const Node& entry) {
@@ -42,15 +42,20 @@ Sweep::Sweep(Node document, std::vector<Override> sets) {
   }
 }
 
-Sweep Sweep::single(Node document, std::vector<Override> sets) { return {std::move(document), std::move(sets)}; }
+Sweep Sweep::single(Node document, std::vector<Override> sets) {
+  return {std::move(document), std::move(sets)};
+}
 
 Sweep::Sweep(Node document, std::vector<Override> sets, std::vector<Axis> varied)
     : Sweep(std::move(document), std::move(sets)) {
   if (!block_.is_map() && !block_.is_null()) {
-    block_.place.fail("sweep", "expected dotted keys with their values, such as {jobs.guest.threads: [1, 8]}");
+    block_.place.fail("sweep",
+                      "expected dotted keys with their values, such as {jobs.guest.threads: [1, 8]}");
   }
   for (const Node& entry : labels_.children) check_labels(entry);
-  const auto is_set = [this](const std::string& name) { return std::ranges::count(sets_, name, &Override::path) > 0; };
+  const auto is_set = [this](const std::string& name) {
+    return std::ranges::count(sets_, name, &Override::path) > 0;
+  };
   for (const Axis& axis : varied) {
     if (is_set(axis.name())) axis.place().fail(axis.name(), "--set gives this key too; leave one out");
     if (std::ranges::count(varied, axis.name(), &Axis::name) > 1) {
@@ -109,8 +114,9 @@ std::vector<Override> Sweep::overrides_of_label(const Override& choice) const {
   if (const Node* overrides = axis.find(label)) return read_overrides(*overrides, choice.path + "." + label);
   std::vector<std::string> labels;
   std::ranges::transform(axis.children, std::back_inserter(labels), &Node::name);
-  choice.value.place.fail(choice.path, fmt::format("there is no label `{}`{}; the labels are {}", excerpt(label),
-                                                   did_you_mean(label, labels), fmt::join(labels, ", ")));
+  choice.value.place.fail(choice.path,
+                          fmt::format("there is no label `{}`{}; the labels are {}", excerpt(label),
+                                      did_you_mean(label, labels), fmt::join(labels, ", ")));
 }
 
 Node Sweep::document_at(std::size_t point, Side side) const {

@@ -23,16 +23,28 @@ struct Unit {
 };
 
 // In the order in which writing tries them.
-constexpr std::array size_units{
-    Unit{"PiB", 1024 * TiB, " p pi "}, Unit{"TiB", TiB, " t ti "}, Unit{"GiB", GiB, " g gi "},
-    Unit{"MiB", MiB, " m mi "},        Unit{"KiB", KiB, " k ki "}, Unit{"PB", 1e15},
-    Unit{"TB", 1e12},                  Unit{"GB", 1e9},            Unit{"MB", 1e6},
-    Unit{"kB", 1e3},                   Unit{"B", 1, " byte bytes "}};
-constexpr std::array rate_units{
-    Unit{"TB/s", 1e12},                 Unit{"GB/s", 1e9},                  Unit{"MB/s", 1e6},
-    Unit{"TiB/s", TiB, " t/s ti/s "},   Unit{"GiB/s", GiB, " g/s gi/s "},   Unit{"MiB/s", MiB, " m/s mi/s "},
-    Unit{"Gbit/s", 1e9 / 8, " gbps "},  Unit{"Mbit/s", 1e6 / 8, " mbps "},  Unit{"kB/s", 1e3},
-    Unit{"KiB/s", KiB, " k/s ki/s "},   Unit{"B/s", 1}};
+constexpr std::array size_units{Unit{"PiB", 1024 * TiB, " p pi "},
+                                Unit{"TiB", TiB, " t ti "},
+                                Unit{"GiB", GiB, " g gi "},
+                                Unit{"MiB", MiB, " m mi "},
+                                Unit{"KiB", KiB, " k ki "},
+                                Unit{"PB", 1e15},
+                                Unit{"TB", 1e12},
+                                Unit{"GB", 1e9},
+                                Unit{"MB", 1e6},
+                                Unit{"kB", 1e3},
+                                Unit{"B", 1, " byte bytes "}};
+constexpr std::array rate_units{Unit{"TB/s", 1e12},
+                                Unit{"GB/s", 1e9},
+                                Unit{"MB/s", 1e6},
+                                Unit{"TiB/s", TiB, " t/s ti/s "},
+                                Unit{"GiB/s", GiB, " g/s gi/s "},
+                                Unit{"MiB/s", MiB, " m/s mi/s "},
+                                Unit{"Gbit/s", 1e9 / 8, " gbps "},
+                                Unit{"Mbit/s", 1e6 / 8, " mbps "},
+                                Unit{"kB/s", 1e3},
+                                Unit{"KiB/s", KiB, " k/s ki/s "},
+                                Unit{"B/s", 1}};
 constexpr std::array time_units{Unit{"s", second, " sec secs second seconds "},
                                 Unit{"ms", millisecond, " msec "},
                                 Unit{"us", microsecond, " usec \u00b5s \u03bcs "},
@@ -76,7 +88,8 @@ double parse_in_range(const Key& key, std::string_view text) {
   const double exact = parse_quantity(key.kind, text);
   const double quantity = key.is_whole ? std::round(exact) : exact;
   if (quantity == 0 && exact != 0) {
-    throw BadValue(fmt::format("{} is less than {}, the smallest step", excerpt(text), quantity_text(key.kind, 1)));
+    throw BadValue(
+        fmt::format("{} is less than {}, the smallest step", excerpt(text), quantity_text(key.kind, 1)));
   }
   if (quantity >= key.least && quantity <= key.most) return quantity;
   throw BadValue(fmt::format("{} is out of range: it must be from {} to {}{}", excerpt(text),
@@ -108,12 +121,13 @@ double parse_quantity(Kind kind, std::string_view text) {
   if (*end == ',') refuse(text, "has a comma (write 1.5 or 1500)", measure.expected);
 
   const std::string_view typed = trimmed({end, last});
-  if (is_any_of(typed, {"Gb/s", "Mb/s", "GBps", "MBps"})) refuse(text, "may be bits or bytes", measure.expected);
+  if (is_any_of(typed, {"Gb/s", "Mb/s", "GBps", "MBps"}))
+    refuse(text, "may be bits or bytes", measure.expected);
   if (typed.empty() && number == 0) return 0;
   const std::string word = lower_case(typed);
   const auto unit = std::ranges::find_if(measure.units, [&word](const Unit& each) {
-    return lower_case(each.name) == word ||
-           (word.find(' ') == std::string::npos && each.spellings.find(" " + word + " ") != std::string::npos);
+    return lower_case(each.name) == word || (word.find(' ') == std::string::npos &&
+                                             each.spellings.find(" " + word + " ") != std::string::npos);
   });
   if (unit == measure.units.end()) {
     refuse(text, typed.empty() ? "has no unit" : "has the wrong unit", measure.expected);
@@ -197,7 +211,9 @@ std::string value_text(Kind kind, const Value& value) {
 }
 
 bool is_name(std::string_view text) {
-  const auto fits = [](unsigned char letter) { return std::isalnum(letter) || letter == '_' || letter == '-'; };
+  const auto fits = [](unsigned char letter) {
+    return std::isalnum(letter) || letter == '_' || letter == '-';
+  };
   return !text.empty() && std::ranges::all_of(text, fits);
 }
 

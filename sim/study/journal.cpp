@@ -22,7 +22,8 @@ Journal::Journal(const std::string& path, const std::string& identity, std::size
     const char* what = found.starts_with(R"({"format":1,)") ? "an unfinished sweep of a different scenario"
                        : found.starts_with(R"({"format":)") ? "an unfinished sweep from a later release"
                                                             : "something that is no unfinished sweep";
-    throw InputError(fmt::format("{}: it holds {}; remove it to start afresh, or choose another -o", path, what));
+    throw InputError(
+        fmt::format("{}: it holds {}; remove it to start afresh, or choose another -o", path, what));
   }
   take_over(std::ssize(header) + 1);
 }
@@ -44,7 +45,8 @@ void Journal::take_over(LineStore::Offset first_record) {
 Trial Journal::decode(const std::string& record) const {
   const char* after_run = record.c_str() + record.find('\t') + 1;
   char* rest = nullptr;
-  const LineStore::Offset names = std::clamp<LineStore::Offset>(std::strtoll(after_run, &rest, 10), 0, lines_.size());
+  const LineStore::Offset names =
+      std::clamp<LineStore::Offset>(std::strtoll(after_run, &rest, 10), 0, lines_.size());
   return decode_trial(lines_.read(names) + rest);
 }
 

@@ -71,7 +71,8 @@ Scenario checked_point(const Sweep& sweep, std::size_t point, Side side, Fingerp
   } catch (const InputError& error) {
     if (point == 0 && side == Side::point) throw;  // most likely, every point has this fault
     throw InputError(fmt::format("{} (at {} {})", error.what(),
-                                 side == Side::point ? "the point" : "the baseline of the point", sweep.describe(point)));
+                                 side == Side::point ? "the point" : "the baseline of the point",
+                                 sweep.describe(point)));
   }
 }
 
@@ -80,7 +81,8 @@ Scenario checked_point(const Sweep& sweep, std::size_t point, Side side, Fingerp
 Plan::Plan(const Sweep& sweep, int repeat, Shard shard)
     : sweep_(sweep), shard_(shard), seeds_(repeat), sides_(sweep.has_baseline() ? 2 : 1) {
   if (sweep.size() * seeds_ > max_points) {
-    throw InputError(fmt::format("{} points on {} seeds are too many; the limit is {} in all", sweep.size(), seeds_, max_points));
+    throw InputError(fmt::format("{} points on {} seeds are too many; the limit is {} in all", sweep.size(),
+                                 seeds_, max_points));
   }
   Fingerprint identity;
   identity.add(std::to_string(repeat));
@@ -135,7 +137,8 @@ const Figure& Plan::require_column(const std::string& path, const Place& place, 
 void Plan::find_originals(const std::vector<std::uint64_t>& fingerprints) {
   std::vector<std::uint32_t> order(fingerprints.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&fingerprints](std::uint32_t run) { return std::pair(fingerprints[run], run); });
+  std::ranges::sort(order, {},
+                    [&fingerprints](std::uint32_t run) { return std::pair(fingerprints[run], run); });
   original_.resize(order.size());
   for (std::size_t at = 0; at < order.size(); ++at) {
     const bool repeats = at > 0 && fingerprints[order[at]] == fingerprints[order[at - 1]];

@@ -10,6 +10,8 @@
 
 namespace pinsim {
 
+inline constexpr int max_repeat = 1000;
+
 // Shard I of N has the points I, I + N, I + 2N and so on, counted from 1.
 struct Shard {
   std::size_t index = 1;

@@ -105,7 +105,8 @@ class Pool {
   [[noreturn]] void be_child(std::size_t index, int pipe) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent_) _exit(1);
-    // Ctrl-C reaches the whole process group. Only the parent answers it, so that it never looks like a crash.
+    // Ctrl-C reaches the whole process group. Only the parent answers it, so that it never looks like a
+    // crash.
     const sigset_t interrupt = signal_set({SIGINT});
     sigprocmask(SIG_SETMASK, &interrupt, nullptr);
     if (options_.time_limit_s) {
@@ -143,7 +144,8 @@ class Pool {
       return failed("timeout", "it ran past the time limit of " + readable_time(*options_.time_limit_s));
     }
     if (WIFSIGNALED(status)) {
-      return failed("crashed", fmt::format("it died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status))));
+      return failed("crashed",
+                    fmt::format("it died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status))));
     }
     if (status != 0 || child.output.empty()) {
       return failed("crashed", fmt::format("it exited with status {} and no result", WEXITSTATUS(status)));
@@ -167,7 +169,8 @@ void run_each(std::size_t count, const Work& work, const std::function<void(std:
   Pool pool(work, options);
   for (std::size_t next = 0; next < count || pool.running() > 0;) {
     while (next < count && pool.running() < workers && pool.start(next)) ++next;
-    if (pool.running() == 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+    if (pool.running() == 0)
+      throw std::system_error(errno, std::generic_category(), "cannot start a process");
     auto [index, trial] = pool.wait_for_one();
     take(index, std::move(trial));
   }

@@ -35,7 +35,8 @@ Spread spread_of(const std::vector<Trial>& trials, const std::string& path, std:
   std::ranges::sort(values, {}, as_number);
   const FigureValue& low = values[(values.size() - 1) / 2];
   const FigureValue& high = values[values.size() / 2];
-  return {low == high ? low : FigureValue((*as_number(low) + *as_number(high)) / 2), values.front(), values.back()};
+  return {low == high ? low : FigureValue((*as_number(low) + *as_number(high)) / 2), values.front(),
+          values.back()};
 }
 
 }  // namespace
@@ -46,21 +47,25 @@ void add_speedups(Trial& trial, const Trial& baseline) {
     figures.push_back(figure);
     if (const std::string job = job_with(figure.path, "time_s"); !job.empty()) {
       figures.push_back({job + "speedup", speedup(trial, baseline, job, "time_s"),
-                         "In a sweep with a baseline: its time_s over this one, if both runs are ok.", Rank::headline});
+                         "In a sweep with a baseline: its time_s over this one, if both runs are ok.",
+                         Rank::headline});
     }
     if (const std::string job = job_with(figure.path, "pin_s"); !job.empty()) {
       figures.push_back({job + "pin_speedup", speedup(trial, baseline, job, "pin_s"),
-                         "In a sweep with a baseline: its pin_s over this one, if both runs are ok.", Rank::headline});
+                         "In a sweep with a baseline: its pin_s over this one, if both runs are ok.",
+                         Rank::headline});
     }
   }
   trial.figures = std::move(figures);
-  if (!baseline.ok()) trial.remarks.warn("a baseline gave no result, so speedups are missing: " + baseline.reason);
+  if (!baseline.ok())
+    trial.remarks.warn("a baseline gave no result, so speedups are missing: " + baseline.reason);
 }
 
 Trial summarise(const std::vector<Trial>& trials) {
   if (trials.size() == 1) return trials.front();
   if (const auto lost = std::ranges::find_if_not(trials, &Trial::ok); lost != trials.end()) return *lost;
-  const auto failure = std::ranges::find_if(trials, [](const Trial& trial) { return !failed_job(trial).empty(); });
+  const auto failure =
+      std::ranges::find_if(trials, [](const Trial& trial) { return !failed_job(trial).empty(); });
   Trial summary = failure != trials.end() ? *failure : trials.front();
   for (const Trial& trial : trials) add_remarks(summary.remarks, trial.remarks);
 

@@ -40,8 +40,8 @@ std::string encode(const Trial& trial) {
     values.push_back(to_json(figure.value));
   }
   const Remarks& remarks = trial.remarks;
-  const Json outcome = Json::array({trial.status, trial.reason, remarks.warnings, remarks.notes,
-                                    remarks.unvalidated, std::move(values)});
+  const Json outcome = Json::array(
+      {trial.status, trial.reason, remarks.warnings, remarks.notes, remarks.unvalidated, std::move(values)});
   return json_text(names) + "\t" + json_text(outcome);
 }
 

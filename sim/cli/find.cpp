@@ -1,0 +1,111 @@
+// pinsim find: the best point of a sweep under conditions on its results.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sim/cli/scenario_arguments.hpp"
+#include "sim/io/files.hpp"
+#include "sim/report/answers.hpp"
+#include "sim/report/sweep_view.hpp"
+#include "sim/scenario/declared.hpp"
+#include "sim/study/summary.hpp"
+
+namespace pinsim {
+namespace {
+
+void add_cautions(Remarks& remarks, const Sweep& sweep, const Answer& answer) {
+  if (answer.counterexample) {
+    remarks.warn(fmt::format("the results are not monotonic: {} qualifies, but {} does not",
+                             sweep.describe(*answer.best), sweep.describe(*answer.counterexample)));
+  }
+  if (answer.without_result > 0) {
+    remarks.warn(
+        fmt::format("{} points crashed or ran out of time, and count as failures", answer.without_result));
+  }
+  if (answer.best_is_at_edge)
+    remarks.note("the best value is at the end of those searched; a wider range may do better");
+}
+
+class FindCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    arguments_.declare(options);
+    arguments_.declare_vary(options);
+    options.add("--minimize,--minimise", "PATH", asked_.minimize,
+                "A swept key or a figure to make least; more break ties");
+    options.add("--maximize,--maximise", "PATH", asked_.maximize, "The same to make most");
+    options.add("--where", "CONDITION", asked_.where,
+                "'PATH < 50ms' or 'PATH <= best + 5%', on every seed; may repeat");
+    options.add("--for-each", "KEY", asked_.for_each,
+                "Answer once for each value of this swept key; may repeat");
+  }
+
+  int run() override {
+    const PoolOptions pool_options = arguments_.pool_options();
+    OutputFile out(arguments_.output.path);
+    const Sweep sweep = arguments_.sweep();
+    const Node block = question_block(sweep.document());
+    QuestionSpec spec;
+    read_section(block, spec, "find");
+    const Plan plan(sweep, arguments_.repeat > 0 ? arguments_.repeat : spec.repeat);
+    const Question question(plan, spec, block);
+    const SweepView checks_columns(plan);
+
+    Search search(plan, question);
+    Remarks remarks;
+    Runner runner(plan);
+    runner.run(pool_options, [&](const Row& row) {
+      search.add(row);
+      add_remarks(remarks, row.summary.remarks);
+    });
+    const std::vector<Answer> answers = search.answers();
+    out.stream() << answers_text(plan, runner, question, answers, arguments_.output.format());
+    out.commit();
+    for (const Answer& answer : answers) add_cautions(remarks, sweep, answer);
+    tell(remarks);
+    return std::ranges::any_of(answers, [](const Answer& answer) { return answer.best.has_value(); })
+               ? exit_ok
+               : exit_unmet;
+  }
+
+ private:
+  // The scenario's `find` block, with what the options replace.
+  [[nodiscard]] Node question_block(const Node& document) const {
+    const Node* written = document.find("find");
+    if (written != nullptr && !written->is_map() && !written->is_null())
+      return *written;  // reading refuses it
+    Node block = written != nullptr ? *written : Node();
+    block.type = Node::Type::map;
+    if (!asked_.minimize.empty() || !asked_.maximize.empty()) {
+      block.take("minimize");
+      block.take("maximize");
+    }
+    const auto replace = [&block](const char* key, const std::vector<std::string>& texts) {
+      if (texts.empty()) return;
+      Node& list = block.put({.type = Node::Type::list, .name = key});
+      for (const std::string& text : texts)
+        list.children.push_back({.type = Node::Type::scalar, .text = text});
+    };
+    replace("minimize", asked_.minimize);
+    replace("maximize", asked_.maximize);
+    replace("where", asked_.where);
+    replace("for_each", asked_.for_each);
+    return block;
+  }
+
+  ScenarioArguments arguments_;
+  QuestionSpec asked_;
+};
+
+}  // namespace
+
+CommandType find_command() {
+  return {"find", "Find the best value of some keys under conditions on the results",
+          "pinsim find my-guest.yaml --vary jobs.guest.threads=1..32 --minimize jobs.guest.threads "
+          "--where 'jobs.guest.time_s <= best + 5%'\n"
+          "pinsim find my-service.yaml --vary cgroups.web.limit=0.5..4:0.25 --minimize cgroups.web.limit "
+          "--where 'jobs.web.latency_p99_s < 50ms' --repeat 5",
+          make_command<FindCommand>};
+}
+
+}  // namespace pinsim
