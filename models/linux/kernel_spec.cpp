@@ -6,7 +6,8 @@ void KernelSpec::declare(Keys& keys) {
   keys.text("description", description, "What the kernel is.");
   keys.count("hz", hz, "Ticks a second.").range(10, 10'000);
   keys.duration("tick_phase", tick_phase_ns,
-                "How long after a tick time 0 falls; by default the seed picks.");
+                "How long after a tick time 0 falls. By default the seed picks it, and the order in which "
+                "the CPUs take each tick.");
   keys.choice("scheduler", scheduler, {"cfs", "eevdf"}, "How a run queue picks the next thread.");
   keys.duration("latency", latency_ns,
                 "CFS: the round in which every thread gets a turn, on one CPU; 4 times this from 8 CPUs up.")

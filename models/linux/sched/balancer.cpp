@@ -51,8 +51,7 @@ double mean_busy_load(const Domain& domain) {
 template <class Visit>
 void for_each_due(const Domain& domain, std::int64_t tick, std::int64_t interval_ticks, const Visit& visit) {
   const std::int64_t children = std::ssize(domain.children);
-  const auto round = static_cast<std::uint64_t>(tick / interval_ticks);
-  const auto drift = static_cast<std::int64_t>((round * round * 0x9e3779b97f4a7c15) >> 40);
+  const std::int64_t drift = scramble(tick / interval_ticks);
   const std::int64_t start = (tick + drift) % interval_ticks * children;
   for (std::int64_t at = round_up(start, interval_ticks); at < start + children; at += interval_ticks) {
     visit(*domain.children[at / interval_ticks]);
@@ -84,16 +83,17 @@ void Balancer::on_newly_idle(Cpu& cpu) {
 }
 
 void Balancer::on_crowded_tick(Cpu& cpu) {
-  const std::int64_t tick = cpu.ticks.index_at(core_.events.now());
+  const Grid& ticks = core_.ticks.grid();
+  const std::int64_t tick = ticks.index_at(core_.events.now());
   for (const Domain* own = &cpu.domain; own->parent != nullptr; own = own->parent) {
     const Domain& domain = *own->parent;
     if (domain.idle() > own->idle()) {
-      for_each_due(domain, tick, div_round_up(interval_ns(domain), cpu.ticks.period_ns),
+      for_each_due(domain, tick, div_round_up(interval_ns(domain), ticks.period_ns),
                    [&](const Domain& group) {
                      if (&group != own && group.idle() > 0) give_to_idle(cpu, group);
                    });
     }
-    const std::int64_t ticks_when_busy = div_round_up(busy_factor * interval_ns(domain), cpu.ticks.period_ns);
+    const std::int64_t ticks_when_busy = div_round_up(busy_factor * interval_ns(domain), ticks.period_ns);
     for_each_due(domain, tick, ticks_when_busy, [&](const Domain& group) {
       if (&group != own && group.busy > 0) give_by_load(cpu, *own, group);
     });

@@ -9,9 +9,9 @@ namespace {
 
 constexpr Nanos max_mean_idle_ns = millisecond;
 
-std::unique_ptr<Policy> make_policy(const KernelSpec& kernel, std::size_t cpus) {
+std::unique_ptr<Policy> make_policy(const KernelSpec& kernel, std::size_t cpus, Grid ticks) {
   const auto scale = static_cast<int>(std::bit_width(std::min<std::size_t>(cpus, 8)));  // 1 + log2
-  return kernel.scheduler == FairPolicy::cfs ? make_cfs(kernel, scale) : make_eevdf(kernel, scale);
+  return kernel.scheduler == FairPolicy::cfs ? make_cfs(kernel, scale) : make_eevdf(kernel, scale, ticks);
 }
 
 }  // namespace
@@ -21,21 +21,16 @@ void Cpu::on_tick() { core_.tick(*this); }
 Core::Core(EventQueue& queue, const Topology& topology, KernelSpec spec, const Scheduler::Options& options)
     : events(queue),
       kernel(std::move(spec)),
+      ticks(kernel, topology.cpus.size(), options.seed),
       options_(options),
-      phases_(options.seed, "timer phases"),
+      phases_(options.seed, "period timers"),
       boot_time_ns_(phases_.below(day)),
-      policy_(make_policy(kernel, topology.online.size())),
+      policy_(make_policy(kernel, topology.online.size(), ticks.grid())),
       domains_(*this, topology),
       placement_(domains_, topology, kernel.numa_imbalance),
       balancer_(*this, domains_, placement_) {
   groups_.emplace_back(CgroupSpec{}, nullptr);
-  // Each CPU ticks a nanosecond after the one before it, so no two ticks tie.
-  const Nanos tick_ns = kernel.tick_ns();
-  const Nanos phase_ns = kernel.tick_phase_ns.value_or(phases_.below(tick_ns)) % tick_ns + tick_ns;
-  for (Cpu* cpu : domains_.machine().cpus) {
-    cpu->root = &queue_on(*cpu, root());
-    cpu->ticks = {tick_ns, phase_ns - cpu->number};
-  }
+  for (Cpu* cpu : domains_.machine().cpus) cpu->root = &queue_on(*cpu, root());
 }
 
 TaskGroup& Core::add_group(const CgroupSpec& spec, TaskGroup& parent) {
@@ -86,11 +81,14 @@ void Core::settle() {
   for (TaskGroup& group : groups_) group.settled_at = events.now();
 }
 
-void Core::update_current(Cpu& cpu) {
+void Core::account(Cpu& cpu) {
   advance(cpu);
   const Nanos elapsed_ns = std::exchange(cpu.unaccounted_ns, 0);
-  if (elapsed_ns == 0) return;
-  if (cpu.current->group->limited) spend_quota(cpu, elapsed_ns);
+  if (elapsed_ns > 0 && cpu.current->group->limited) spend_quota(cpu, elapsed_ns);
+}
+
+void Core::update_current(Cpu& cpu) {
+  account(cpu);
   for (Entity* entity = cpu.current; entity != nullptr; entity = entity->parent()) {
     if (policy_->yields_on_update(*entity, events.now())) request_reschedule(cpu);
   }
@@ -338,15 +336,8 @@ void Core::go_idle(Cpu& cpu) {
   if (domains_.machine().waiting() > 0) balancer_.on_newly_idle(cpu);
 }
 
-// A tick has nothing to decide on a CPU whose one thread has no quota to spend or to charge.
-void Core::keep_ticking(Cpu& cpu) {
-  const Task* task = cpu.current;
-  if (task == nullptr) return;
-  const bool quiet =
-      cpu.runnable() == 1 && !task->group->limited && task->remote.charging != Scheduler::Charging::at_ticks;
-  if ((quiet && options_.skip_quiet_ticks) || cpu.tick.armed()) return;
-  events.arm(cpu.tick, cpu.ticked_at == events.now() ? events.now() + cpu.ticks.period_ns
-                                                     : cpu.ticks.at_or_after(events.now()));
+void Core::arm_tick(Cpu& cpu) {
+  events.arm(cpu.tick, ticks.at_or_after(std::max(events.now(), cpu.ticked_at + 1), cpu.number));
 }
 
 // scheduler_tick()
@@ -356,9 +347,10 @@ void Core::tick(Cpu& cpu) {
   cpu.ticked_at = events.now();
   if (cpu.current == nullptr) return;
   Task& task = *cpu.current;
-  update_current(cpu);
+  account(cpu);
   if (task.remote.charging == Scheduler::Charging::at_ticks) charge_beneficiary(task);
   if (cpu.runnable() > 1) {
+    update_current(cpu);
     refresh_group_weights(*task.queue);
     for (const Entity* entity = &task; entity != nullptr; entity = entity->parent()) {
       if (policy_->yields_at_tick(*entity)) request_reschedule(cpu);

@@ -15,6 +15,7 @@
 #include "models/linux/sched/policy.hpp"
 #include "models/linux/sched/task.hpp"
 #include "models/linux/sched/task_group.hpp"
+#include "models/linux/sched/ticks.hpp"
 
 namespace pinsim::sched {
 
@@ -24,6 +25,7 @@ class Core {
 
   EventQueue& events;
   const KernelSpec kernel;
+  const Ticks ticks;
 
   TaskGroup& root() { return groups_.front(); }
   TaskGroup& add_group(const CgroupSpec& spec, TaskGroup& parent);
@@ -75,7 +77,17 @@ class Core {
   void reschedule(Cpu& cpu);
   [[nodiscard]] Task* pick(const Cpu& cpu) const;
   void go_idle(Cpu& cpu);
-  void keep_ticking(Cpu& cpu);
+  void account(Cpu& cpu);
+  void arm_tick(Cpu& cpu);
+
+  // A tick has nothing to decide on a CPU whose one thread has no quota to spend or to charge.
+  void keep_ticking(Cpu& cpu) {
+    const Task* task = cpu.current;
+    if (task == nullptr) return;
+    const bool quiet = cpu.runnable() == 1 && !task->group->limited &&
+                       task->remote.charging != Scheduler::Charging::at_ticks;
+    if (!(quiet && options_.skip_quiet_ticks) && !cpu.tick.armed()) arm_tick(cpu);
+  }
 
   // In throttling.cpp.
   [[nodiscard]] bool must_wait(const Task& task) const;

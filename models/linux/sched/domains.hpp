@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "models/core/event_queue.hpp"
-#include "models/linux/sched/grid.hpp"
 #include "models/machine/topology.hpp"
 
 namespace pinsim::sched {
@@ -52,7 +51,6 @@ struct Cpu {
   Domain* llc = nullptr;
   Domain* smt = nullptr;
 
-  Grid ticks;
   Nanos ticked_at = -1;
   Event tick = Event::calling<&Cpu::on_tick>(this);
 

@@ -2,7 +2,6 @@
 // next, for one slice.
 #include <algorithm>
 
-#include "models/linux/sched/domains.hpp"
 #include "models/linux/sched/policy.hpp"
 
 namespace pinsim::sched {
@@ -10,8 +9,10 @@ namespace {
 
 class Eevdf final : public Policy {
  public:
-  Eevdf(const KernelSpec& kernel, int scale)
-      : slice_ns_(scale * kernel.base_slice_ns), max_lag_ns_(std::max(2 * slice_ns_, kernel.tick_ns())) {}
+  Eevdf(const KernelSpec& kernel, int scale, Grid ticks)
+      : slice_ns_(scale * kernel.base_slice_ns),
+        max_lag_ns_(std::max(2 * slice_ns_, ticks.period_ns)),
+        ticks_(ticks) {}
 
   [[nodiscard]] RunQueue::SortKey sort_key() const override { return &Entity::deadline; }
 
@@ -74,24 +75,24 @@ class Eevdf final : public Policy {
   }
 
  private:
-  // A spent slice is renewed now, unless ticks were skipped that would have done so.
+  // A spent slice is renewed now or, if there has been a tick since, as the ticks would have renewed it.
   [[nodiscard]] Nanos since_renewal(const Entity& running, Nanos now) const {
-    const Grid& ticks = running.queue->cpu.ticks;
     const auto overrun_ns = static_cast<Nanos>((running.vruntime - running.deadline) / running.pace);
-    const Nanos first_renewal = ticks.at_or_after(now - overrun_ns);
+    const Nanos first_renewal = ticks_.at_or_after(now - overrun_ns);
     if (first_renewal >= now) return 0;
-    const Nanos since_ns = (now - first_renewal) % round_up(slice_ns_, ticks.period_ns);
+    const Nanos since_ns = (now - first_renewal) % round_up(slice_ns_, ticks_.period_ns);
     return since_ns < slice_ns_ ? since_ns : 0;
   }
 
   Nanos slice_ns_;
   Nanos max_lag_ns_;
+  Grid ticks_;
 };
 
 }  // namespace
 
-std::unique_ptr<Policy> make_eevdf(const KernelSpec& kernel, int scale) {
-  return std::make_unique<Eevdf>(kernel, scale);
+std::unique_ptr<Policy> make_eevdf(const KernelSpec& kernel, int scale, Grid ticks) {
+  return std::make_unique<Eevdf>(kernel, scale, ticks);
 }
 
 }  // namespace pinsim::sched

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "models/linux/kernel_spec.hpp"
+#include "models/linux/sched/grid.hpp"
 #include "models/linux/sched/run_queue.hpp"
 
 namespace pinsim::sched {
@@ -36,6 +37,6 @@ class Policy {
 
 // `scale` is the factor by which the kernel lengthens its tunables on this machine.
 std::unique_ptr<Policy> make_cfs(const KernelSpec& kernel, int scale);
-std::unique_ptr<Policy> make_eevdf(const KernelSpec& kernel, int scale);
+std::unique_ptr<Policy> make_eevdf(const KernelSpec& kernel, int scale, Grid ticks);
 
 }  // namespace pinsim::sched

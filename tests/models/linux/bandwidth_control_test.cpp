@@ -200,6 +200,14 @@ TEST_CASE("the seed picks one phase for all groups, or one for each") {
   CHECK(releases(false, 1)[0] != releases(false, 1)[1]);
 }
 
+TEST_CASE("no CPU is always first at the pool") {
+  Rig rig(flat(8), KernelSpec{});
+  Cgroup* group = rig.cgroup(limited_to(50 * ms));
+  for (int cpu = 0; cpu < 8; ++cpu) rig.start({.cgroup = group, .affinity = {cpu}});
+  rig.run_until(200 * second);
+  for (const Spinner& thread : rig.threads) CHECK(std::abs(rig.share(thread) * 16 - 1) < 0.05);
+}
+
 TEST_CASE("the timeline gets the pool's steps") {
   Timeline timeline;
   Rig rig(flat(1), cfs(), {.timeline = &timeline});

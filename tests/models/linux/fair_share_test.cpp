@@ -97,6 +97,18 @@ TEST_CASE("an EEVDF turn ends at the first tick after its slice, whatever the nu
   }
 }
 
+TEST_CASE("under EEVDF a waking thread waits for the slice that the last tick began") {
+  for (const Nanos since_tick : {2'800 * us - 1, 2'800 * us}) {
+    Rig rig(flat(8), eevdf());
+    Spinner& sleeper = rig.start({.affinity = {0}}, 1 * ms);
+    rig.run_until(1 * ms);
+    rig.start({.affinity = {0}});
+    rig.run_until(second + since_tick);
+    sleeper.wake_for(never);
+    CHECK(sleeper.state() == (since_tick < 2'800 * us ? RunState::queued : RunState::running));
+  }
+}
+
 TEST_CASE("under CFS a waking thread preempts only if it leads by more than the wake-up granularity") {
   for (const Nanos granularity : {3 * ms, 3 * ms - 1}) {
     KernelSpec kernel = cfs();

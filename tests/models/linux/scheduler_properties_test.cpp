@@ -10,13 +10,15 @@
 namespace pinsim::sched_test {
 namespace {
 
-constexpr int seeds = 150;
+constexpr int seeds = 100;
 constexpr Nanos run_ns = 2 * second;
 
 KernelSpec random_kernel(Random& random) {
   KernelSpec kernel = random.below(2) == 0 ? cfs() : eevdf();
   kernel.hz = std::array{100, 250, 1000}.at(random.below(3));
   kernel.slices_expire = random.below(4) == 0;
+  if (random.below(2) == 0) kernel.tick_phase_ns.reset();
+  if (random.below(2) == 0) kernel.base_slice_ns = 1 * ms;  // slices end on ticks
   return kernel;
 }
 

@@ -1,0 +1,22 @@
+# Mean use is a tenth of the limit. Why does the alert at 25 % throttled periods fire?
+#   pinsim sweep throttled-below-limit
+machine: {nodes: 1, cores_per_node: 32, threads_per_core: 1}
+kernel: linux-5.14
+duration: 120s
+cgroups:
+  app: {limit: 2}
+jobs:
+  # The work comes in lumps: 36 requests of 10 ms at once, every 1.8 s.
+  web: {type: requests, threads: 16, work: 10ms, batch: 36, interval: 1800ms, cgroup: app}
+sweep:
+  remedy:
+    none: {}
+    burst: {cgroups.app.burst: 200ms}
+    longer_period: {cgroups.app.period: 250ms}
+    two_threads: {jobs.web.threads: 2}
+columns:
+  - cgroups.app.mean_cpus
+  - cgroups.app.nr_periods
+  - cgroups.app.nr_throttled
+  - cgroups.app.throttled_share
+  - jobs.web.latency_p99_s

@@ -1,0 +1,31 @@
+# Cap, debt, tick or join: which keeps a starting VM within its quota, and at what price?
+#   pinsim sweep vm-under-quota
+machine: xeon-8167m
+kernel: linux-5.14
+cgroups:
+  vm: {limit: 4, cpus: 0-15}
+jobs:
+  guest:
+    type: vm_start
+    memory: 64GiB
+    threads: 16
+    locked_vm_cache: 65536
+    cgroup: vm
+    helpers: {cap_by_quota: false}
+  # The group's other threads: four are always busy, and one answers a request every 10 ms for 10 s.
+  busy: {type: cpu, threads: 4, cgroup: vm}
+  monitor: {type: requests, work: 200us, interval: 10ms, count: 1000, cgroup: vm}
+  neighbour: {type: cpu, threads: 8, work: 2s, cpus: 0-15}
+sweep:
+  policy:
+    cap_only: {jobs.guest.helpers.charge: none, jobs.guest.helpers.cap_by_quota: true}
+    none: {jobs.guest.helpers.charge: none}
+    chunk: {jobs.guest.helpers.charge: chunk}
+    tick: {jobs.guest.helpers.charge: tick}
+    join: {jobs.guest.helpers.charge: join}
+columns:
+  - jobs.guest.time_s
+  - cgroups.vm.overage_s
+  - cgroups.vm.debt_peak_s
+  - jobs.monitor.latency_max_s
+  - jobs.neighbour.time_s

@@ -1,0 +1,52 @@
+#include "models/linux/cgroup_spec.hpp"
+
+#include <doctest/doctest.h>
+
+namespace pinsim {
+namespace {
+
+// The key that is refused, or nothing.
+std::string refused_key(const std::vector<CgroupSpec>& cgroups) {
+  try {
+    check_cgroups(cgroups, Topology(MachineSpec{}));
+  } catch (const BadKey& bad) {
+    return bad.path;
+  }
+  return "";
+}
+
+TEST_CASE("a limit must come to a quota of at least 1 ms, and a burst to at most the quota") {
+  CHECK(refused_key({{.name = "a", .quota = {.limit_cpus = 0.01}}}).empty());
+  CHECK(refused_key({{.name = "a", .quota = {.limit_cpus = 0.0099}}}) == "a.limit");
+  CHECK(refused_key({{.name = "a", .quota = {.quota_ns = second}, .burst_ns = second}}).empty());
+  CHECK(refused_key({{.name = "a", .quota = {.quota_ns = second}, .burst_ns = second + 1}}) == "a.burst");
+  CHECK(refused_key({{.name = "a", .burst_ns = second, .changes = {{.quota = {.limit_cpus = 1}}}}}) ==
+        "a.changes.0.limit");
+}
+
+TEST_CASE("parents must exist, and form no cycle") {
+  CHECK(refused_key({{.name = "a", .parent = "b"}, {.name = "b"}}).empty());
+  CHECK(refused_key({{.name = "a", .parent = "b"}, {.name = "b", .parent = "c"}}) == "b.parent");
+  CHECK(refused_key({{.name = "a", .parent = "a"}}) == "a.parent");
+  CHECK(refused_key(
+            {{.name = "a", .parent = "b"}, {.name = "b", .parent = "c"}, {.name = "c", .parent = "b"}}) ==
+        "c.parent");
+}
+
+TEST_CASE("a cpuset is narrowed by every ancestor's") {
+  std::vector<CgroupSpec> cgroups{{.name = "top", .cpus = IndexSet{0, 1, 2}},
+                                  {.name = "middle", .parent = "top"},
+                                  {.name = "leaf", .parent = "middle", .cpus = IndexSet{2, 3}}};
+  CHECK(effective_cpus(cgroups, "leaf", Topology(MachineSpec{})) == IndexSet{2});
+  cgroups.back().cpus = IndexSet{3};
+  CHECK(refused_key(cgroups) == "leaf.cpus");
+}
+
+TEST_CASE("cpu.weight becomes shares, rounded to the nearest") {
+  CHECK(CgroupSpec{}.effective_shares() == 1024);
+  CHECK(CgroupSpec{.weight = 1}.effective_shares() == 10);
+  CHECK(CgroupSpec{.weight = 3}.effective_shares() == 31);
+}
+
+}  // namespace
+}  // namespace pinsim
