@@ -58,6 +58,14 @@ Bytes Field::bytes(double number, double unit) const {
   return static_cast<Bytes>(std::ceil(number * unit));
 }
 
+LineIndex::LineIndex(std::string_view text) {
+  for (std::size_t at = text.find('\n'); at != text.npos; at = text.find('\n', at + 1)) ends_.push_back(at);
+}
+
+int LineIndex::line_at(std::ptrdiff_t offset) const {
+  return 1 + static_cast<int>(std::ranges::lower_bound(ends_, offset) - ends_.begin());
+}
+
 std::optional<Suffixed> split_suffix(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   double number = 0;

@@ -27,6 +27,16 @@ struct Field {
   [[nodiscard]] Bytes bytes(double number, double unit) const;
 };
 
+// Finds the line of an offset into a text.
+class LineIndex {
+ public:
+  explicit LineIndex(std::string_view text);
+  [[nodiscard]] int line_at(std::ptrdiff_t offset) const;  // from 1
+
+ private:
+  std::vector<int> ends_;
+};
+
 // "1.5Gi" is 1.5 and "Gi". Nothing if it does not start with a finite number that is not negative.
 struct Suffixed {
   double number = 0;

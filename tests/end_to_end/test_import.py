@@ -259,7 +259,8 @@ class BadInput(unittest.TestCase):
                 (pod({"limits": {"memory": "16GB"}}), "not a Kubernetes quantity"),
                 (pod({"limits": {"cpu": "500M"}}), "a small m"),
                 (pod({"limits": {"cpu": 1}, "requests": {"cpu": 2}}), "above the limit"),
-                ("kind: Service", "no machine, guest or limit"), ("x" * 2**21, "the limit is 1 MiB")]:
+                ("kind: Service", "no machine, guest or limit"), ("\n" * 200_000, "100000 lines"),
+                ("x" * 2**21, "the limit is 1 MiB")]:
             with self.subTest(cause):
                 self.assertIn(cause, refusal(text))
 

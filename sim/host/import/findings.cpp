@@ -13,7 +13,9 @@ namespace pinsim::host {
 namespace {
 
 void say_once(std::vector<std::string>& texts, const std::string& text) {
-  if (std::ranges::find(texts, text) == texts.end()) texts.push_back(text);
+  constexpr std::size_t most = 200;  // nobody reads further
+  if (texts.size() > most || std::ranges::find(texts, text) != texts.end()) return;
+  texts.push_back(texts.size() < most ? text : "And more.");
 }
 
 template <class Named>

@@ -214,7 +214,7 @@ bool read_manifest(const std::string& file, const Node& document, Findings& find
     if (spec.find("containers")) {
       read_pod(file, name, spec, findings);
       findings.read_as(file, "a Kubernetes manifest");
-    } else if (spec.find("domain") && kind.starts_with("VirtualMachine")) {
+    } else if (spec.find("domain") && lower_case(kind).starts_with("virtualmachine")) {
       read_kubevirt(file, name, document, spec, findings);
     } else {
       continue;

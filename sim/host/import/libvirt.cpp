@@ -21,8 +21,8 @@ std::string attribute(Element element, const char* name) { return stripped(eleme
 
 class Domain {
  public:
-  Domain(const std::string& file, const std::string& text, Element domain, Findings& findings)
-      : file_(file), text_(text), domain_(domain), findings_(findings) {}
+  Domain(const std::string& file, const LineIndex& lines, Element domain, Findings& findings)
+      : file_(file), lines_(lines), domain_(domain), findings_(findings) {}
 
   void read() {
     guest_.name = stripped(domain_.child_value("name"));
@@ -38,7 +38,7 @@ class Domain {
   [[nodiscard]] Element at(const char* path) const { return domain_.first_element_by_path(path); }
 
   [[nodiscard]] Field field(Element element) const {
-    return {file_, line_at(text_, element.offset_debug()), fmt::format("<{}>", element.name())};
+    return {file_, lines_.line_at(element.offset_debug()), fmt::format("<{}>", element.name())};
   }
 
   void ignore(std::string_view what) const { findings_.ignore(fmt::format("{}: {}", file_, what)); }
@@ -215,7 +215,7 @@ class Domain {
   }
 
   const std::string& file_;
-  const std::string& text_;
+  const LineIndex& lines_;
   Element domain_;
   Findings& findings_;
   Guest guest_;
@@ -223,9 +223,9 @@ class Domain {
 
 }  // namespace
 
-void read_libvirt(const std::string& file, const std::string& text, pugi::xml_node domain,
+void read_libvirt(const std::string& file, const LineIndex& lines, pugi::xml_node domain,
                   Findings& findings) {
-  Domain(file, text, domain, findings).read();
+  Domain(file, lines, domain, findings).read();
   findings.read_as(file, "a libvirt domain");
 }
 

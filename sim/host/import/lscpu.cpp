@@ -211,7 +211,8 @@ void add_json_entries(const std::string& file, const Node& list, std::vector<Ent
     const Node* name = item.find("field");
     const Node* data = item.find("data");
     if (name && data)
-      entries.push_back({{file, data->place.line, name->text}, data->is_null() ? "" : data->text});
+      entries.push_back({{file, data->place.line, name->text.substr(0, name->text.rfind(':'))},
+                         data->is_null() ? "" : data->text});
     if (const Node* children = item.find("children")) add_json_entries(file, *children, entries);
   }
 }

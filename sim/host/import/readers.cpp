@@ -13,6 +13,8 @@
 namespace pinsim::host {
 namespace {
 
+constexpr int most_lines_or_tags = 100'000;  // hwloc writes about 50,000 for 8,192 CPUs
+
 // The offset of the first line that starts with one of these, after any indentation.
 std::optional<std::size_t> find_line(const std::string& text,
                                      std::initializer_list<std::string_view> starts) {
@@ -26,11 +28,12 @@ std::optional<std::size_t> find_line(const std::string& text,
 
 // Text around the root element is skipped by the parser.
 void read_xml(const std::string& file, const std::string& text, Findings& findings) {
+  const LineIndex lines(text);
   pugi::xml_document document;
   const pugi::xml_parse_result parsed = document.load_buffer(
       text.data(), text.size(), pugi::parse_default | pugi::parse_fragment, pugi::encoding_utf8);
   if (!parsed) {
-    Field{file, line_at(text, parsed.offset)}.fail(
+    Field{file, lines.line_at(parsed.offset)}.fail(
         fmt::format("the XML is broken or cut short: {}", lower_case(parsed.description())));
   }
   for (const pugi::xml_node root : document.children()) {
@@ -38,9 +41,9 @@ void read_xml(const std::string& file, const std::string& text, Findings& findin
     if (name == "topology") {
       read_hwloc(file, root, findings);
     } else if (name == "domain" || name == "domstatus") {
-      read_libvirt(file, text, name == "domain" ? root : root.child("domain"), findings);
+      read_libvirt(file, lines, name == "domain" ? root : root.child("domain"), findings);
     } else if (root.type() == pugi::node_element) {
-      Field{file, line_at(text, root.offset_debug())}.fail(
+      Field{file, lines.line_at(root.offset_debug())}.fail(
           fmt::format("<{}> is neither hwloc's <topology> nor libvirt's <domain>", printable(name)));
     }
   }
@@ -62,14 +65,12 @@ bool read_known(const std::string& file, const std::string& pasted, Findings& fi
   const std::string text = without_prompts(pasted);
   const bool is_manifest = find_line(text, {"kind:", "apiVersion:"}).has_value();
   const bool is_xml = !is_manifest && find_line(text, {"<?xml", "<topology", "<domain", "<domstatus"});
-  if (text.size() > max_yaml_bytes && !(is_xml && contains(text, "<object "))) {
-    Field{file}.fail(fmt::format("the limit is {}, except for hwloc XML", readable_size(max_yaml_bytes)));
-  }
   if (is_xml) {
     const std::size_t before = findings.machines.size() + findings.guests.size();
     read_xml(file, text, findings);
     return findings.machines.size() + findings.guests.size() > before;
   }
+  if (text.size() > max_yaml_bytes) return false;
   const bool is_json = find_line(text, {"{"}) && (contains(text, "\"kind\"") || contains(text, "\"lscpu\"") ||
                                                   contains(text, "\"cpus\": ["));
   if (is_manifest || is_json) return read_documents(file, text, findings);
@@ -82,12 +83,14 @@ bool read_known(const std::string& file, const std::string& pasted, Findings& fi
 
 }  // namespace
 
-int line_at(const std::string& text, std::ptrdiff_t offset) {
-  const auto end = text.begin() + std::clamp<std::ptrdiff_t>(offset, 0, std::ssize(text));
-  return 1 + static_cast<int>(std::count(text.begin(), end, '\n'));
-}
-
 void read_pasted(const std::string& file, const std::string& text, Findings& findings) {
+  if (text.size() > max_yaml_bytes && !contains(text, "<topology")) {
+    Field{file}.fail(fmt::format("the limit is {}, except for hwloc XML", readable_size(max_yaml_bytes)));
+  }
+  if (std::ranges::count(text, '\n') > most_lines_or_tags ||
+      std::ranges::count(text, '<') > most_lines_or_tags) {
+    Field{file}.fail(fmt::format("the limit is {0} lines and {0} XML tags", most_lines_or_tags));
+  }
   if (read_known(file, plain_text(text), findings)) return;
   if (stripped(plain_text(text)).empty()) Field{file}.fail("it is empty");
   if (contains(text, std::string(1, '\0'))) Field{file}.fail("it is not UTF-8 text; save it as that");

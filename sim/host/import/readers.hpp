@@ -6,6 +6,7 @@
 #include <string>
 
 #include "sim/host/import/findings.hpp"
+#include "sim/host/text.hpp"
 
 namespace pugi {
 class xml_node;
@@ -29,14 +30,10 @@ bool read_numactl(const std::string& file, const std::string& text, Findings& fi
 void read_hwloc(const std::string& file, pugi::xml_node topology, Findings& findings);
 void read_this_host(Findings& findings);
 
-void read_libvirt(const std::string& file, const std::string& text, pugi::xml_node domain,
-                  Findings& findings);
+void read_libvirt(const std::string& file, const LineIndex& lines, pugi::xml_node domain, Findings& findings);
 bool read_qemu(const std::string& file, const std::string& text, Findings& findings);
 
 bool read_manifest(const std::string& file, const Node& document, Findings& findings);
 void read_cgroup_directory(const std::filesystem::path& directory, Findings& findings);
-
-// The line of an offset into a text, from 1.
-int line_at(const std::string& text, std::ptrdiff_t offset);
 
 }  // namespace pinsim::host
