@@ -1,5 +1,8 @@
 #include "models/jobs/request_queue.hpp"
 
+#include <cmath>
+#include <numbers>
+
 namespace pinsim {
 
 void ArrivalSpec::declare(Keys& keys) {
@@ -25,6 +28,25 @@ void ArrivalSpec::check() const {
   if (clients && batch != 1)
     throw BadKey("batch", "it needs `interval`: a client sends one request at a time");
   if (interval_ns && think_time_ns != 0) throw BadKey("think_time", "it needs `clients`, not `interval`");
+}
+
+void WorkSpec::declare(Keys& keys) {
+  keys.duration("work", mean_ns, "CPU time for each request, alone on a core; the mean, if it is random.")
+      .required()
+      .range(100, 365 * day);
+  keys.choice("work_distribution", distribution, {"fixed", "exponential", "lognormal"},
+              "How the work varies from request to request.");
+  keys.number("work_spread", spread, "Lognormal work: its standard deviation over its mean.").range(0, 100);
+}
+
+FineNanos WorkSpec::draw(Random& random) const {
+  const auto mean = static_cast<FineNanos>(mean_ns);
+  if (distribution == Distribution::fixed) return mean;
+  if (distribution == Distribution::exponential) return random.exponential(mean);
+  const double radius = std::sqrt(random.exponential(2));  // Box and Muller's transform
+  const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
+  const double variance = std::log1p(spread * spread);
+  return mean * std::exp(normal * std::sqrt(variance) - variance / 2);
 }
 
 RequestQueue::RequestQueue(const ArrivalSpec& spec, const Random& random, Nanos start)

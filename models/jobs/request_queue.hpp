@@ -27,6 +27,17 @@ struct ArrivalSpec {
   void check() const;  // throws BadKey
 };
 
+struct WorkSpec {
+  enum class Distribution { fixed, exponential, lognormal };
+
+  Nanos mean_ns = 0;
+  Distribution distribution = Distribution::fixed;
+  double spread = 1;
+
+  void declare(Keys& keys);
+  [[nodiscard]] FineNanos draw(Random& random) const;
+};
+
 struct Request {
   Nanos arrived_at = 0;
   std::int64_t round = 0;  // how many its sender sent before it

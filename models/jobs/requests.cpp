@@ -1,7 +1,4 @@
 // A service: a pool of threads answers requests in their order of arrival.
-#include <cmath>
-#include <numbers>
-
 #include "models/core/histogram.hpp"
 #include "models/jobs/job.hpp"
 #include "models/jobs/remote_charge.hpp"
@@ -10,33 +7,6 @@
 
 namespace pinsim {
 namespace {
-
-struct WorkSpec {
-  enum class Distribution { fixed, exponential, lognormal };
-
-  Nanos mean_ns = 0;
-  Distribution distribution = Distribution::fixed;
-  double spread = 1;
-
-  void declare(Keys& keys) {
-    keys.duration("work", mean_ns, "CPU time for each request, alone on a core; the mean, if it is random.")
-        .required()
-        .range(100, 365 * day);
-    keys.choice("work_distribution", distribution, {"fixed", "exponential", "lognormal"},
-                "How the work varies from request to request.");
-    keys.number("work_spread", spread, "Lognormal work: its standard deviation over its mean.").range(0, 100);
-  }
-
-  [[nodiscard]] FineNanos draw(Random& random) const {
-    const auto mean = static_cast<FineNanos>(mean_ns);
-    if (distribution == Distribution::fixed) return mean;
-    if (distribution == Distribution::exponential) return random.exponential(mean);
-    const double radius = std::sqrt(random.exponential(2));  // Box and Muller's transform
-    const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
-    const double variance = std::log1p(spread * spread);
-    return mean * std::exp(normal * std::sqrt(variance) - variance / 2);
-  }
-};
 
 // Pooled over instances.
 struct Latencies {

@@ -88,6 +88,14 @@ class RealRuns(unittest.TestCase):
         self.assertGreater(figures["jobs.loop.time_s"], figures["jobs.web.time_s"] + 0.1)
         self.assertGreater(figures["cgroups.g-1.usage_usec"], 15_000)
 
+    def test_random_arrivals_are_those_of_the_simulation(self):
+        scenario = {"seed": 5, "jobs": {"web": {"type": "requests", "work": "1us", "interval": "30ms", "count": 9,
+                                                "arrivals": "poisson", "nice": NICE}}}
+        last_arrival_s = run(scenario)["jobs"]["web"]["time_s"]
+        figures = measured(scenario)
+        self.assertLess(figures["jobs.web.time_s"] - figures["jobs.web.latency_max_s"], last_arrival_s)
+        self.assertGreater(figures["jobs.web.time_s"], last_arrival_s - 0.005)
+
     def test_check_reads_its_table_and_predicts_the_same(self):
         scenario = {"cgroups": {"g": {"quota": "10ms", "period": "20ms"}},
                     "jobs": {"j": {"type": "cpu", "work": "50ms", "cgroup": "g", "nice": NICE}}}

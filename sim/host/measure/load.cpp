@@ -7,10 +7,7 @@
 #include <ctime>
 #include <latch>
 #include <mutex>
-#include <queue>
 #include <thread>
-
-#include "models/core/random.hpp"
 
 namespace pinsim::host {
 namespace {
@@ -43,56 +40,41 @@ void sleep_until(Nanos time) {
 // arrivals need no thread, and keep their times however the job is throttled.
 class Requests {
  public:
-  struct Request {
-    Nanos arrival_ns;  // from the job's start
-    Nanos work_ns;
-  };
+  // It draws as a simulated service does, so a seed gives both the same arrivals.
+  Requests(const Load& load, const Random& random)
+      : work_(load.request_work),
+        random_(random),
+        queue_(load.arrivals, Random(random_.below(never), "arrivals"), 0) {}
 
-  Requests(const Load& load, std::int64_t seed) : load_(load), random_(seed, "real requests") {
-    for (int client = 0; client < load.clients.value_or(0); ++client) sends_ns_.push(0);
+  // A request and its work. Nothing if none is left, or if every client has a thread already.
+  std::optional<std::pair<Request, Nanos>> take() {
+    const std::scoped_lock lock(mutex_);
+    if (queue_.waiting() == 0 && queue_.next_arrival() == never) return std::nullopt;
+    if (queue_.waiting() == 0) queue_.admit_next();
+    return std::pair(queue_.take(), round_to_nanos(work_.draw(random_)));
   }
 
-  std::optional<Request> take() {
+  void answer(const Request& request, Nanos at_ns) {
     const std::scoped_lock lock(mutex_);
-    if (load_.count && taken_ / load_.clients.value_or(load_.batch) == *load_.count) return std::nullopt;
-    if (load_.clients) {
-      if (sends_ns_.empty()) return std::nullopt;  // more threads than clients
-      arrival_ns_ = sends_ns_.top();
-      sends_ns_.pop();
-    } else if (taken_ > 0 && taken_ % load_.batch == 0) {
-      arrival_ns_ += draw(*load_.interval_ns, load_.has_random_arrivals);
-    }
-    ++taken_;
-    return Request{arrival_ns_, draw(*load_.work_ns, load_.has_random_work)};
-  }
-
-  void answer(Nanos at_ns) {
-    if (!load_.clients) return;
-    const std::scoped_lock lock(mutex_);
-    sends_ns_.push(at_ns + draw(load_.think_ns, load_.has_random_arrivals));
+    queue_.answer(request, at_ns);
   }
 
  private:
-  Nanos draw(Nanos mean_ns, bool is_random) {
-    return is_random ? round_to_nanos(random_.exponential(static_cast<double>(mean_ns))) : mean_ns;
-  }
-
-  const Load& load_;
+  const WorkSpec& work_;
   std::mutex mutex_;
   Random random_;
-  std::int64_t taken_ = 0;
-  Nanos arrival_ns_ = 0;
-  std::priority_queue<Nanos, std::vector<Nanos>, std::greater<>> sends_ns_;
+  RequestQueue queue_;  // its times are from the job's start
 };
 
 void serve(Requests& requests, Mailbox& mailbox) {
-  while (const std::optional<Requests::Request> request = requests.take()) {
-    sleep_until(mailbox.start_ns + request->arrival_ns);
-    spin(request->work_ns);
+  while (const auto taken = requests.take()) {
+    const auto& [request, work_ns] = *taken;
+    sleep_until(mailbox.start_ns + request.arrived_at);
+    spin(work_ns);
     const Nanos now = monotonic_ns() - mailbox.start_ns;
     const std::size_t place = mailbox.answered++;
-    if (place < max_latencies) mailbox.latencies_ns[place] = now - request->arrival_ns;
-    requests.answer(now);
+    if (place < max_latencies) mailbox.latencies_ns[place] = now - request.arrived_at;
+    requests.answer(request, now);
   }
 }
 
@@ -112,12 +94,12 @@ Load load_of(const JobSpec& job) {
   Load load{.serves_requests = job.type->name == "requests"};
   Keys imitated;
   imitated.count("threads", load.threads, "");
-  imitated.duration("work", load.work_ns, "");
-  imitated.duration("interval", load.interval_ns, "");
-  imitated.count("batch", load.batch, "");
-  imitated.count("count", load.count, "");
-  imitated.count("clients", load.clients, "");
-  imitated.duration("think_time", load.think_ns, "");
+  if (load.serves_requests) {
+    load.request_work.declare(imitated);
+    load.arrivals.declare(imitated);
+  } else {
+    imitated.duration("work", load.thread_work_ns, "");
+  }
 
   const std::unique_ptr<Job> untouched = job.type->make();
   Keys given;
@@ -132,12 +114,18 @@ Load load_of(const JobSpec& job) {
       throw BadKey(key.name, "measure cannot do this with real threads");
     }
   }
+  // A thread that sleeps for one client's request would miss another's that is sent later and comes sooner.
+  const ArrivalSpec& arrivals = load.arrivals;
+  if (arrivals.gaps == ArrivalSpec::Gaps::poisson && arrivals.think_time_ns > 0 && load.threads > 1 &&
+      load.threads < arrivals.clients) {
+    throw BadKey("threads", "with random think times, measure needs one thread, or one for each client");
+  }
   return load;
 }
 
-void run_load(const Load& load, std::int64_t seed, Mailbox& mailbox) {
+void run_load(const Load& load, const Random& random, Mailbox& mailbox) {
   prctl(PR_SET_TIMERSLACK, 1);
-  Requests requests(load, seed);
+  Requests requests(load, random);
   std::latch waiting(load.threads);
   std::atomic<int> working = load.threads;
   const auto work = [&] {
@@ -147,7 +135,7 @@ void run_load(const Load& load, std::int64_t seed, Mailbox& mailbox) {
     if (load.serves_requests) {
       serve(requests, mailbox);
     } else {
-      spin(load.work_ns.value_or(never));
+      spin(load.thread_work_ns.value_or(never));
     }
     if (--working == 0) mailbox.end_ns = monotonic_ns();
   };

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <optional>
 
+#include "models/jobs/request_queue.hpp"
 #include "sim/engine/scenario.hpp"
 
 namespace pinsim::host {
@@ -14,14 +15,9 @@ namespace pinsim::host {
 struct Load {
   bool serves_requests = false;
   int threads = 1;
-  std::optional<Nanos> work_ns;  // of a thread, or of a request
-  std::optional<Nanos> interval_ns;
-  std::int64_t batch = 1;
-  std::optional<std::int64_t> count;
-  std::optional<int> clients;
-  Nanos think_ns = 0;
-  bool has_random_arrivals = false;
-  bool has_random_work = false;
+  std::optional<Nanos> thread_work_ns;  // of a `cpu` job
+  WorkSpec request_work;
+  ArrivalSpec arrivals;
 };
 
 // Throws BadKey for a job, or a setting of one, that real threads cannot imitate.
@@ -44,6 +40,6 @@ struct Mailbox {
 Nanos monotonic_ns();
 
 // Makes the threads, which wait at the gate, and returns when they have done their work.
-void run_load(const Load& load, std::int64_t seed, Mailbox& mailbox);
+void run_load(const Load& load, const Random& random, Mailbox& mailbox);
 
 }  // namespace pinsim::host

@@ -50,7 +50,7 @@ void HeldSignals::sleep_for(Nanos time_ns) const {
   throw InputError("measure: interrupted");
 }
 
-RealProcess::RealProcess(const Load& load, std::int64_t seed, const std::function<void()>& place)
+RealProcess::RealProcess(const Load& load, const Random& random, const std::function<void()>& place)
     : threads_(load.threads), mailbox_(map_mailbox()) {
   const pid_t parent = getpid();
   pid_ = fork();
@@ -64,7 +64,7 @@ RealProcess::RealProcess(const Load& load, std::int64_t seed, const std::functio
   try {
     if (getppid() == parent) {
       place();
-      run_load(load, seed, *mailbox_);
+      run_load(load, random, *mailbox_);
     }
   } catch (const std::exception& error) {
     fmt::format_to_n(mailbox_->refusal.data(), mailbox_->refusal.size() - 1, "{}", error.what());

@@ -31,7 +31,7 @@ class HeldSignals {
 class RealProcess {
  public:
   // `place` runs first in the new process, and may throw.
-  RealProcess(const Load& load, std::int64_t seed, const std::function<void()>& place);
+  RealProcess(const Load& load, const Random& random, const std::function<void()>& place);
   RealProcess(const RealProcess&) = delete;
   RealProcess& operator=(const RealProcess&) = delete;
   ~RealProcess();

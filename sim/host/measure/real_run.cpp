@@ -126,8 +126,8 @@ class RealRun {
       Group* group = job.groups.emplace_back(
           group_named(scenario_.cgroup_of(spec, instance), original ? original->spec : nullptr));
       const IndexSet cpus = scenario_.affinity_of(spec, instance, topology_);
-      const std::int64_t seed = scenario_.seed << 24 ^ std::ssize(jobs_) << 12 ^ instance;
-      job.processes.emplace_back(job.load, seed, [&] {
+      const Random random(scenario_.seed, fmt::format("{}.{}", spec.name, instance));
+      job.processes.emplace_back(job.load, random, [&] {
         cgroups_.admit(group ? group->handle : 0, getpid());
         if (!confine_to(cpus))
           throw InputError(fmt::format("measure: cannot run on CPUs {}", to_ranges(cpus)));
