@@ -1,0 +1,15 @@
+# With only the cap by quota, how far over its quota does a group with other busy threads go?
+#   pinsim sweep cap-only
+machine: xeon-8167m
+cgroups:
+  vm: {limit: 4}
+jobs:
+  guest: {type: vm_start, memory: 64GiB, threads: 16, locked_vm_cache: 65536, cgroup: vm, helpers: {charge: none}}
+  busy: {type: cpu, threads: 4, cgroup: vm}
+sweep:
+  jobs.guest.helpers.charge: [none, chunk]
+  others:
+    idle: {jobs.busy.instances: 0}
+    2_busy: {jobs.busy.threads: 2}
+    4_busy: {}
+columns: [jobs.guest.time_s, cgroups.vm.overage_s]

@@ -1,0 +1,22 @@
+# How much sooner does a host boot if padata initialises each node's struct pages?
+#   pinsim sweep deferred-page-init
+machine: xeon-8167m
+jobs:
+  init:
+    type: padata
+    rules: mainline
+    instances: 2         # one job for each node,
+    per_instance: cpu
+    cpus: "0,26"         # called from one of its CPUs
+    size: 384GiB
+    unit: 4KiB
+    min_chunk: 128MiB    # a memory section
+    align: 128MiB
+    threads: 52
+    steps:
+      - compute: 5ns     # as fitted in the study of the same name
+      - clear: 64B       # a struct page
+sweep:
+  jobs.init.threads: [1, 6, 13, 26, 52]
+baseline: {jobs.init.threads: 1}
+columns: [jobs.init.time_s, jobs.init.speedup, jobs.init.limited_by]

@@ -1,0 +1,15 @@
+# A chunk fails. How long does the caller take to undo the others' work alone?
+#   pinsim sweep failed-chunk
+machine: xeon-8167m
+jobs:
+  loop:
+    type: padata
+    size: 32GiB
+    unit: 2MiB
+    threads: 16
+    fail_at: 30GiB
+    steps: [clear: 2MiB, compute: 50us]
+    undo: [compute: 40us]
+sweep:
+  jobs.loop.fail_at: [none, 1GiB, 16GiB, 30GiB]
+columns: [jobs.loop.status, jobs.loop.time_s, jobs.loop.units_done, jobs.loop.units_undone]

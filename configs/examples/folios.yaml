@@ -1,0 +1,9 @@
+# If a huge page is pinned in one step, does one thread suffice for preallocated memory?
+#   pinsim sweep folios
+machine: xeon-8167m
+jobs:
+  guest: {type: vm_start, memory: 64GiB, pages: hugetlb, prealloc_threads: 16, locked_vm_cache: 65536}
+sweep:
+  jobs.guest.threads: [1, 16]
+  jobs.guest.folios: [false, true]
+columns: [jobs.guest.pin_s]

@@ -1,0 +1,10 @@
+# A cpuset confines the guest's memory to one node. Do the helpers keep to it?
+#   pinsim sweep helper-cpuset
+machine: xeon-8167m
+cgroups:
+  vm: {mems: 0}
+jobs:
+  guest: {type: vm_start, memory: 32GiB, threads: 32, locked_vm_cache: 65536, cgroup: vm}
+sweep:
+  jobs.guest.helpers.follow_cpuset: [false, true]
+columns: [nodes.0.used_bytes, nodes.1.used_bytes, jobs.guest.pin_s]

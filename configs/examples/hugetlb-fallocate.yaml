@@ -1,0 +1,10 @@
+# How far does fallocate on hugetlbfs scale, once the caller's node is full?
+#   pinsim sweep hugetlb-fallocate
+machine: xeon-e7-8895v3
+jobs:
+  fill: {type: hugetlb_fallocate, memory: 200GiB, threads: 8}
+sweep:
+  jobs.fill.threads: [1, 4, 8, 16]
+  jobs.fill.memory: [100GiB, 400GiB]
+baseline: {jobs.fill.threads: 1}
+columns: [jobs.fill.speedup, jobs.fill.limited_by]

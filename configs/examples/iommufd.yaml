@@ -1,0 +1,12 @@
+# Does iommufd start a guest sooner than VFIO's type1 container?
+#   pinsim sweep iommufd
+machine: xeon-8167m
+kernel: linux-6.18
+jobs:
+  guest: {type: vm_start, memory: 64GiB, prealloc_method: populate, folios: true}
+sweep:
+  interface:
+    type1: {}
+    iommufd: {jobs.guest.batch_pages: 8192, jobs.guest.lockless: caller, jobs.guest.accounting: atomic}
+  jobs.guest.prealloc_threads: [0, 16]
+columns: [jobs.guest.time_s, jobs.guest.pin_s]

@@ -1,0 +1,13 @@
+# Twenty guests restart at once. How long does it take, and what does a running one feel?
+#   pinsim sweep restart-storm
+machine: xeon-8167m
+jobs:
+  guests: {type: vm_start, instances: 20, memory: 16GiB, locked_vm_cache: 65536, prealloc_method: populate}
+  running: {type: requests, threads: 8, work: 2ms, interval: 500us}
+sweep:
+  start:
+    one_guest: {jobs.guests.instances: 1}
+    one_thread_each: {}
+    prealloc_16_each: {jobs.guests.prealloc_threads: 16}
+    padata_16_each: {jobs.guests.threads: 16}
+columns: [jobs.guests.time_s, jobs.guests.limited_by, jobs.running.latency_p50_s, jobs.running.latency_p99_s]

@@ -1,0 +1,9 @@
+# Why do vCPU threads start one at a time, and does a barrier or a newer kernel cure it?
+#   pinsim sweep vcpu-populate
+machine: xeon-8167m
+jobs:
+  vcpus: {type: vcpu_populate, vcpus: 48, memory_per_vcpu: 1GiB, pages: gigantic}
+sweep:
+  kernel: [linux-5.14, linux-6.18]
+  jobs.vcpus.barrier: [false, true]
+columns: [jobs.vcpus.time_s, jobs.vcpus.limited_by]
