@@ -17,6 +17,7 @@
 #include "sim/scenario/declared.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/yaml.hpp"
+#include "sim/study/plan.hpp"
 #include "sim/study/summary.hpp"
 
 namespace pinsim {
