@@ -25,7 +25,7 @@ bool belongs(const Observation& seen, const Study::Target& target) {
 }
 
 // Gunther's Universal Scalability Law. Its values are contention and coherency.
-struct ScalabilityLaw : Objective {
+struct ScalabilityLaw : Misfit {
   std::vector<std::pair<double, double>> points;  // threads, speedup
 
   static double speedup(const Values& law, double threads) {

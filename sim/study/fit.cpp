@@ -29,7 +29,7 @@ bool are_alike(const Readings& one, const Readings& other) {
 }
 
 // Residuals from simulations, none of which runs twice.
-class Simulated : public Objective {
+class Simulated : public Misfit {
  public:
   Simulated(const Experiment& experiment, const std::vector<FittedValue>& parameters, const PoolOptions& pool)
       : experiment_(experiment), parameters_(parameters), pool_(pool) {}
@@ -162,14 +162,14 @@ class Search {
   }
 
  private:
-  Solution descend(const std::string& label, Objective& objective, const Values& start) {
+  Solution descend(const std::string& label, Misfit& misfit, const Values& start) {
     solver_.on_round = [&](int round, const Solution& now) {
       const std::size_t simulations = full_.simulations() + (scaled_ != nullptr ? scaled_->simulations() : 0);
       request_.say(fmt::format("{}round {}: weighted error {:.2f}%, {} simulations so far", label, round,
                                100 * std::sqrt(now.cost / static_cast<double>(now.residuals.size())),
                                simulations));
     };
-    return solver_.minimise(objective, start);
+    return solver_.minimise(misfit, start);
   }
 
   // Scaled-down rows stand in for the real ones, corrected so that the two agree at the anchor.

@@ -126,12 +126,12 @@ Vector propose(const LeastSquares& problem, const Solution& from, const Matrix& 
   }
 }
 
-void measure_slopes(const LeastSquares& problem, Objective& objective, Solution& at, bool thorough) {
+void measure_slopes(const LeastSquares& problem, Misfit& misfit, Solution& at, bool thorough) {
   Values others;
   for (std::size_t index = 0; index < at.values.size(); ++index) {
     others.push_back(nudged(problem.bounds[index], at.values[index], problem.step));
   }
-  at.slopes = objective.around(at.values, others, thorough);
+  at.slopes = misfit.around(at.values, others, thorough);
   for (std::size_t index = 0; index < others.size(); ++index) {
     const Bounds& bounds = problem.bounds[index];
     const double distance = coordinate(bounds, others[index]) - coordinate(bounds, at.values[index]);
@@ -143,7 +143,7 @@ void measure_slopes(const LeastSquares& problem, Objective& objective, Solution&
 }
 
 // Steps on while one Jacobian, mended by Broyden's rule, still leads downhill. Returns whether it moved.
-bool descend(const LeastSquares& problem, Objective& objective, Solution& best) {
+bool descend(const LeastSquares& problem, Misfit& misfit, Solution& best) {
   Matrix slopes = as_matrix(best.slopes);
   double radius = 0.7;
   bool has_moved = false;
@@ -159,7 +159,7 @@ bool descend(const LeastSquares& problem, Objective& objective, Solution& best) 
     const double good_enough = (1 - least_gain) * best.cost;
     if (huber_cost(expected, problem.outliers) >= good_enough) break;
 
-    Residuals residuals = objective.at(values);
+    Residuals residuals = misfit.at(values);
     const double cost = problem.cost(residuals);
     const auto is_missing = [](double residual) { return std::isnan(residual); };
     if (step.norm() >= problem.step && std::ranges::none_of(residuals, is_missing)) {
@@ -184,13 +184,13 @@ bool is_flat(const Residuals& slopes) {
 }
 
 // A limit that is not reached has no slope, however wrong it is. Tries half and twice each such value.
-bool leave_plateau(const LeastSquares& problem, Objective& objective, Solution& best) {
+bool leave_plateau(const LeastSquares& problem, Misfit& misfit, Solution& best) {
   for (std::size_t index = 0; index < best.values.size(); ++index) {
     if (!is_flat(best.slopes[index])) continue;
     for (const double factor : {0.5, 2.0}) {
       Values values = best.values;
       values[index] = moved(problem.bounds[index], values[index], std::log(factor));
-      Residuals residuals = objective.at(values);
+      Residuals residuals = misfit.at(values);
       const double cost = problem.cost(residuals);
       if (cost >= (1 - least_gain) * best.cost) continue;
       best = {std::move(values), std::move(residuals), cost, std::move(best.slopes)};
@@ -235,7 +235,7 @@ std::vector<std::vector<std::size_t>> confounded_groups(Matrix slopes) {
 
 }  // namespace
 
-std::vector<Residuals> Objective::around(const Values& values, const Values& nudged, bool /*thorough*/) {
+std::vector<Residuals> Misfit::around(const Values& values, const Values& nudged, bool /*thorough*/) {
   std::vector<Residuals> all;
   for (std::size_t index = 0; index < values.size(); ++index) {
     Values other = values;
@@ -249,19 +249,19 @@ double LeastSquares::cost(const Residuals& residuals) const {
   return huber_cost(as_vector(residuals), outliers);
 }
 
-Solution LeastSquares::minimise(Objective& objective, const Values& start) const {
-  Solution best{.values = start, .residuals = objective.at(start)};
+Solution LeastSquares::minimise(Misfit& misfit, const Values& start) const {
+  Solution best{.values = start, .residuals = misfit.at(start)};
   best.cost = cost(best.residuals);
   bool thorough = true;
   for (int round = 1; round <= max_rounds && !best.converged; ++round) {
-    measure_slopes(*this, objective, best, thorough);
-    bool has_moved = descend(*this, objective, best);
+    measure_slopes(*this, misfit, best, thorough);
+    bool has_moved = descend(*this, misfit, best);
     if (!has_moved && !thorough) {
       const std::vector<Residuals> assumed = best.slopes;
-      measure_slopes(*this, objective, best, true);
-      has_moved = best.slopes != assumed && descend(*this, objective, best);
+      measure_slopes(*this, misfit, best, true);
+      has_moved = best.slopes != assumed && descend(*this, misfit, best);
     }
-    thorough = !has_moved && leave_plateau(*this, objective, best);
+    thorough = !has_moved && leave_plateau(*this, misfit, best);
     best.converged = !has_moved && !thorough;
     if (on_round) on_round(round, best);
   }

@@ -19,9 +19,9 @@ struct Bounds {
 using Values = std::vector<double>;
 using Residuals = std::vector<double>;  // NaN where there is no prediction
 
-class Objective {
+class Misfit {
  public:
-  virtual ~Objective() = default;
+  virtual ~Misfit() = default;
 
   virtual Residuals at(const Values& values) = 0;
 
@@ -54,7 +54,7 @@ struct LeastSquares {
   std::function<void(int round, const Solution&)> on_round;
 
   // Values that it moves have four significant digits, so that what is printed is what was tried.
-  Solution minimise(Objective& objective, const Values& start) const;
+  Solution minimise(Misfit& misfit, const Values& start) const;
 
   [[nodiscard]] double cost(const Residuals& residuals) const;
   [[nodiscard]] Uncertainty uncertainty(const Solution& solution) const;

@@ -12,7 +12,7 @@ namespace {
 
 using doctest::Approx;
 
-struct Formula : Objective {
+struct Formula : Misfit {
   explicit Formula(std::function<Residuals(const Values&)> function) : residuals(std::move(function)) {}
 
   Residuals at(const Values& values) override {
@@ -59,7 +59,7 @@ TEST_CASE("a value whose best lies outside its bounds ends on the bound") {
   CHECK(LeastSquares{.bounds = {{0, 10}, {1, 6}}}.minimise(line, {1, 2}).values[1] == 6);
 }
 
-TEST_CASE("a rough objective is solved to its roughness, and the answer stays put") {
+TEST_CASE("a rough misfit is solved to its roughness, and the answer stays put") {
   Formula rough([](const Values& values) {
     Random noise(std::llround(1e6 * values[0] + 1e3 * values[1]), "roughness");
     Residuals errors = line_errors(values);
