@@ -3,14 +3,16 @@ title: Quota lost to expiring slices
 credit: The README of Indeed's fibtest, github.com/indeedeng/fibtest.
 note: >-
   One thread spins. One on each other CPU works for a moment and sleeps for 10 ms. The source gives neither the
-  cost of that moment, which is fitted to the row with expiry, nor the tick rate, which is left at 250.
+  tick rate nor the cost of that moment, so both come from the row with expiry. The rate is 1000, because at 250 the
+  spinning thread's overshoot alone is more than was measured. The runs seem to have lasted somewhat over 5 s (58 and
+  51 periods), which is left out.
 
 unknowns:
-  moment: 10us
+  moment: 6.633us
 
 scenario:
   machine: {nodes: 2, cores_per_node: 16, threads_per_core: 2}
-  kernel: {base: linux-4.19, slices_expire: $slices_expire}
+  kernel: {base: linux-4.19, hz: 1000, slices_expire: $slices_expire}
   duration: 5s
   cgroups:
     test: {quota: 10ms, period: 100ms}

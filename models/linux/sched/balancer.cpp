@@ -39,12 +39,16 @@ const Cpu& most_crowded(const Domain& domain, const Domain* except) {
   return most_crowded(*std::ranges::max(domain.children, {}, waiting), nullptr);
 }
 
-// Idle CPUs are left out: one that stays idle beside a waiting thread is one that the thread may not use.
-double mean_busy_load(const Domain& domain) {
+double total_load(const Domain& domain) {
   double load = 0;
   for (const Cpu* cpu : domain.cpus) load += cpu->root->load();
-  return load / std::max(domain.busy, 1);
+  return load;
 }
+
+double mean_load(const Domain& domain) { return total_load(domain) / domain.size(); }
+
+// Idle CPUs are left out: one that stays idle beside a waiting thread is one that the thread may not use.
+double mean_busy_load(const Domain& domain) { return total_load(domain) / std::max(domain.busy, 1); }
 
 // The children of a domain take their turns evenly over the interval. Each round starts at another place, as
 // the kernel's intervals drift, so that balancing does not fall into step with the threads' turns.
@@ -113,16 +117,19 @@ void Balancer::give_to_idle(Cpu& source, const Domain& group) {
 }
 
 // A thread moves if it weighs no more than the gap between the CPUs. So three equal threads on two CPUs take
-// turns at being the one that is alone.
+// turns at being the one that is alone. But a group above its domain's mean load, as when an affinity leaves
+// the other CPUs idle, takes only what evens the two out (group_imbalanced): half the gap.
 void Balancer::give_by_load(Cpu& source, const Domain& own_group, const Domain& group) {
   const double margin = group.waiting() > 0 ? imbalance_margin(*group.parent) : 1;
   if (mean_busy_load(own_group) <= margin * mean_busy_load(group)) return;
+  const double share_of_gap = mean_load(group) < mean_load(*group.parent) ? 1 : 0.5;
   Cpu* target = nullptr;
   const auto narrows_gap = [&](const Task& waiting) {
     constexpr double rounding = 1e-6;
     Cpu* lightest = placement_.idlest_in(group, waiting, source);
     if (lightest == nullptr || !may_move(waiting, *lightest)) return false;
-    if (lightest->root->load() + load_of(waiting) > (1 + rounding) * source.root->load()) return false;
+    const double gap = (1 + rounding) * source.root->load() - lightest->root->load();
+    if (load_of(waiting) > share_of_gap * gap) return false;
     target = lightest;
     return true;
   };

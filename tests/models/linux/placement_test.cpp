@@ -112,6 +112,19 @@ TEST_CASE("three equal threads on two CPUs get two thirds each") {
   }
 }
 
+TEST_CASE("beside idle CPUs that they may not use, threads are evened out but do not take turns") {
+  Rig rig(flat(8));
+  for (int count = 0; count < 3; ++count) rig.scheduler.set_affinity(rig.start({.affinity = {0}}), {0, 1});
+  rig.start({.affinity = {1}}, 100 * ms);
+  rig.run_until(20 * second);
+  std::vector<double> shares;
+  for (int index = 0; index < 3; ++index) shares.push_back(rig.share(rig.threads[index]));
+  std::ranges::sort(shares);
+  CHECK(std::abs(shares[0] - 0.5) < 0.01);
+  CHECK(std::abs(shares[1] - 0.5) < 0.01);
+  CHECK(shares[2] > 0.99);
+}
+
 TEST_CASE("on a full machine, heavy threads end up on CPUs of their own") {
   for (const KernelSpec& kernel : {cfs(), eevdf()}) {
     Rig rig(two_sockets(), kernel);
