@@ -3,12 +3,15 @@
 machine: xeon-8167m
 kernel: linux-5.14
 jobs:
-  neighbour: {type: cpu, threads: 8, work: 20s, cpus: 0-7}
-  guest: {type: vm_start, memory: 32GiB, threads: 8, locked_vm_cache: 65536, cpus: 0-7}
+  # It keeps all eight CPUs busy, and alone answers 800 requests a second.
+  neighbour: {type: requests, threads: 8, clients: 8, work: 10ms, cpus: 0-7}
+  guest: {type: vm_start, memory: 32GiB, threads: 8, locked_vm_cache: 65536, cpus: 0-7, start: 10ms}
 sweep:
-  helpers:
-    none: {jobs.guest.threads: 1}
+  priority:
+    one_thread: {jobs.guest.threads: 1}
     nice_0: {jobs.guest.helpers.nice: 0}
     nice_19: {jobs.guest.helpers.renice: false}
     reniced: {}
-columns: [jobs.guest.time_s, jobs.neighbour.time_s, jobs.guest.limited_by]
+  # A helper that waits for a CPU keeps mmap_lock, so it matters whether accounting needs that lock.
+  jobs.guest.accounting: [per_run, atomic]
+columns: [jobs.guest.time_s, jobs.neighbour.requests_per_s]

@@ -2,7 +2,7 @@
 #   pinsim find smallest-limit
 machine: {nodes: 1, cores_per_node: 16, threads_per_core: 1}
 kernel: linux-5.14
-duration: 60s
+duration: 30s
 cgroups:
   app: {limit: 2}
 jobs:
@@ -14,7 +14,7 @@ sweep:
     burst_100ms: {cgroups.app.burst: 100ms}
     period_500ms: {cgroups.app.period: 500ms}
     period_20ms: {cgroups.app.period: 20ms}
-  cgroups.app.limit: 1..3:0.1
+  cgroups.app.limit: 1.1..2.4:0.1
 find:
   minimize: cgroups.app.limit
   where: [jobs.web.latency_p99_s < 50ms]

@@ -1,4 +1,4 @@
-# Mean use is a tenth of the limit. Why does the alert at 25 % throttled periods fire?
+# Why does the alert at 25 % throttled periods fire, when mean use is a tenth of the limit?
 #   pinsim sweep throttled-below-limit
 machine: {nodes: 1, cores_per_node: 32, threads_per_core: 1}
 kernel: linux-5.14
@@ -6,8 +6,8 @@ duration: 120s
 cgroups:
   app: {limit: 2}
 jobs:
-  # The work comes in lumps: 36 requests of 10 ms at once, every 1.8 s.
-  web: {type: requests, threads: 16, work: 10ms, batch: 36, interval: 1800ms, cgroup: app}
+  # The work comes in lumps: 36 requests of 10 ms at once, every 1.81 s.
+  web: {type: requests, threads: 16, work: 10ms, batch: 36, interval: 1810ms, cgroup: app}
 sweep:
   remedy:
     none: {}

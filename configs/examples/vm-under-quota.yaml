@@ -15,9 +15,11 @@ jobs:
   # The group's other threads: four are always busy, and one answers a request every 10 ms for 10 s.
   busy: {type: cpu, threads: 4, cgroup: vm}
   monitor: {type: requests, work: 200us, interval: 10ms, count: 1000, cgroup: vm}
-  neighbour: {type: cpu, threads: 8, work: 2s, cpus: 0-15}
+  # Flat out, on the other hardware thread of each of those cores.
+  neighbour: {type: requests, threads: 16, clients: 16, work: 10ms, cpus: 52-67}
 sweep:
   policy:
+    no_guest: {jobs.guest.instances: 0}
     cap_only: {jobs.guest.helpers.charge: none, jobs.guest.helpers.cap_by_quota: true}
     none: {jobs.guest.helpers.charge: none}
     chunk: {jobs.guest.helpers.charge: chunk}
@@ -28,4 +30,4 @@ columns:
   - cgroups.vm.overage_s
   - cgroups.vm.debt_peak_s
   - jobs.monitor.latency_max_s
-  - jobs.neighbour.time_s
+  - jobs.neighbour.requests_per_s
