@@ -1,10 +1,11 @@
 # Why do ktask's threads gain more, on eight nodes, the more gigantic pages they clear?
 #   pinsim sweep clear-gigantic
 machine: xeon-e7-8895v3
+kernel: linux-4.19
 jobs:
   fill: {type: clear_gigantic, memory: 200GiB, threads: 8}
 sweep:
   jobs.fill.memory: [100GiB, 200GiB, 400GiB, 800GiB]
-  jobs.fill.threads: [1, 4, 8, 16]
+  jobs.fill.threads: [1, 8, 16]
 baseline: {jobs.fill.threads: 1}
 columns: [jobs.fill.speedup, jobs.fill.breakdown.memory_remote_s]

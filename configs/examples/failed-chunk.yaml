@@ -7,9 +7,9 @@ jobs:
     size: 32GiB
     unit: 2MiB
     threads: 16
-    fail_at: 30GiB
+    fail_at: 30000MiB
     steps: [clear: 2MiB, compute: 50us]
     undo: [compute: 40us]
 sweep:
-  jobs.loop.fail_at: [none, 1GiB, 16GiB, 30GiB]
+  jobs.loop.fail_at: [none, 100MiB, 15000MiB, 30000MiB]
 columns: [jobs.loop.status, jobs.loop.time_s, jobs.loop.units_done, jobs.loop.units_undone]

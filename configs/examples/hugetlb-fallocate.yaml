@@ -1,6 +1,7 @@
 # How far does fallocate on hugetlbfs scale, once the caller's node is full?
 #   pinsim sweep hugetlb-fallocate
 machine: xeon-e7-8895v3
+kernel: linux-4.19
 jobs:
   fill: {type: hugetlb_fallocate, memory: 200GiB, threads: 8}
 sweep:

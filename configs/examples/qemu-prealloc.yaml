@@ -2,7 +2,7 @@
 #   pinsim sweep qemu-prealloc
 machine: xeon-8167m
 jobs:
-  guest: {type: vm_start, memory: 32GiB, pages: thp, prealloc_threads: 16, devices: 0}
+  guest: {type: vm_start, memory: 128GiB, pages: thp, prealloc_threads: 16, devices: 0}
 sweep:
   way:
     touch: {}

@@ -3,10 +3,10 @@
 machine: xeon-8167m
 kernel: linux-6.18
 jobs:
-  guest: {type: vm_start, memory: 256GiB, prealloc_method: populate}
+  guest: {type: vm_start, memory: 256GiB, prealloc_method: populate, folios: true}
 sweep:
-  jobs.guest.prealloc_threads: [0, 2, 8]
-  jobs.guest.memory: 64GiB..704GiB:32GiB
+  jobs.guest.prealloc_threads: [0, 2]
+  jobs.guest.memory: 128GiB..576GiB:32GiB
 find:
   maximize: jobs.guest.memory
   where: [jobs.guest.time_s < 50s]

@@ -9,12 +9,9 @@ threads_per_core: 8
 llcs_per_node: 8  # the M7 has an L3 for each four cores
 memory_per_node: 126GiB
 gigantic_page: 2GiB
+# No fit row leaves one node, so `link` and `remote_penalty` are generic's too.
 bandwidth:
   thread: 6.912GB/s  # fitted (+-10.5%)
   core: none  # no measurement has two threads on one core
   node: 61.85GB/s  # fitted (+-32.4%)
   softness: 0.3614  # fitted (+-143.6%)
-  # No fit row leaves one node. These two are set so that remote memory is as fast as local, because the
-  # published times grow in proportion to size across all four nodes.
-  link: 1TB/s
-  remote_penalty: 0

@@ -6,7 +6,7 @@ note: >-
   One job for each node, and the slowest node's time. Repeats of one point ranged from 157 to 210 ms. The
   8167M's bandwidths are its preset's, which come from the pinning table.
 
-unknowns:
+unknowns:  # fitted by: pinsim fit deferred-page-init
   skylake_page: 4.756ns
   haswell_page: 10.72ns
   haswell_node: 24GB/s

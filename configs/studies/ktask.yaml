@@ -6,6 +6,8 @@ credit: >-
 note: >-
   The Xeon's hugetlb_fallocate rows disagree with each other: one thread takes 0.64 s a GiB at 200 GiB, and 0.48
   at 400. The SPARC's clear_gigantic scales better at 50 GiB, where its fit rows are, than at any other size.
+  None of its fit rows leaves one node, so it keeps generic's link and remote penalty. The test rows show that these
+  are too slow for it: one thread's time is in proportion to size across all four nodes.
 
 scenario:
   machine: $machine

@@ -7,9 +7,9 @@ note: >-
   Two rows fix two unknowns, which leaves nothing to test. The machine is not named; it is assumed to have a CPU for
   every thread.
 
-unknowns:
-  clearing: 5GB/s
-  node: 15GB/s
+unknowns:  # fitted by: pinsim fit vcpu-populate
+  clearing: 5.206GB/s
+  node: 13.48GB/s
 
 scenario:
   machine:

@@ -35,6 +35,11 @@ void HelperSpec::check(const CheckContext& context) const {
   if (charge != Charge::none && std::ranges::any_of(context.cgroups, is_limited)) {
     context.remarks.not_validated("no measurement of charging helpers' time to a cgroup has been published");
   }
+  if (charge == Charge::join || follow_memory_policy || follow_cpuset || charge_memory || stop_on_signal) {
+    context.remarks.not_validated(
+        "no measurement of helpers that share their caller's cgroup, memory rules or signals has been "
+        "published");
+  }
 }
 
 bool Helpers::add(Thread::Body body, const std::optional<IndexSet>& cpus) {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "models/jobs/job.hpp"
-
 namespace pinsim {
 namespace {
 
@@ -58,9 +56,19 @@ void PreallocSpec::declare(Keys& keys) {
                  "Their affinity, as a prealloc-context sets it; by default the job's.");
 }
 
+void PreallocSpec::check(const CheckContext& context) const {
+  constexpr int qemus_cap = 16;
+  context.topology.check_cpus("prealloc_cpus", cpus);
+  if (threads > qemus_cap)
+    context.remarks.note(
+        "prealloc_threads is taken as given: QEMU caps it at 16, or at 32 in recent releases");
+  if (threads > 1 && !barrier)
+    context.remarks.not_validated("no published table has preallocation without its barrier");
+}
+
 int preallocate(Thread& caller, const PreallocSpec& spec, std::span<const Backend> backends) {
   WaitQueue barrier;
-  bool may_begin = !spec.barrier;
+  bool all_exist = false;
   std::vector<Thread*> threads;
   for (const Backend& backend : backends) {
     SchedAttributes attributes = caller.task.attributes();
@@ -68,13 +76,16 @@ int preallocate(Thread& caller, const PreallocSpec& spec, std::span<const Backen
       attributes.affinity = within_cpuset(*cpus, caller);
     for (const Range share : shares_of(*backend.region, spec.threads, caller.system.machine)) {
       const auto body = [&, share](Thread& thread) {
-        thread.step([&] { return may_begin ? Wait() : barrier.sleep(thread.task, Activity::idle); });
+        thread.step(
+            [&] { return all_exist || !spec.barrier ? Wait() : barrier.sleep(thread.task, Activity::idle); });
         fill(thread, spec.method, *backend.region, share);
+        // Its idleness would hide what holds up the creation of the others.
+        if (!all_exist) thread.task.close_account();
       };
       threads.push_back(&caller.pthread_create(fmt::format("prealloc {}", threads.size()), attributes, body));
     }
   }
-  may_begin = true;
+  all_exist = true;
   barrier.wake_all(caller.task.cpu());
   caller.supervise(threads);
   return static_cast<int>(threads.size());

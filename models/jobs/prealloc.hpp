@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "models/jobs/job.hpp"
 #include "models/jobs/thread.hpp"
 #include "models/linux/region.hpp"
 
@@ -18,6 +19,7 @@ struct PreallocSpec {
   std::optional<IndexSet> cpus;
 
   void declare(Keys& keys);
+  void check(const CheckContext& context) const;
 };
 
 struct Backend {

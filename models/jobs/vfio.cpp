@@ -3,6 +3,17 @@
 #include <fmt/format.h>
 
 namespace pinsim {
+namespace {
+
+constexpr int most_measured_threads = 32;
+
+bool has_generic_pinning_costs(const CostSpec& costs) {
+  const CostSpec generic;
+  return costs.walk_thp_ns == generic.walk_thp_ns && costs.walk_hugetlb_ns == generic.walk_hugetlb_ns &&
+         costs.pin_page_ns == generic.pin_page_ns;
+}
+
+}  // namespace
 
 void VfioSpec::declare(Keys& keys) {
   keys.count("threads", threads, "The most threads for a map call, the caller included.")
@@ -26,6 +37,15 @@ void VfioSpec::check(const CheckContext& context) const {
       pin.lockless != PinSpec::Lockless::off || threads_in == ThreadsIn::vmm) {
     context.remarks.not_validated("no measurement of this alternative way of pinning has been published");
   }
+  const VfioSpec proposal;
+  if (threads > 1 && (min_chunk_bytes != proposal.min_chunk_bytes || align_bytes != proposal.align_bytes))
+    context.remarks.not_validated("no published table has another min_chunk or align");
+  if (threads > most_measured_threads)
+    context.remarks.not_validated(
+        fmt::format("no published table pins with more than {} threads", most_measured_threads));
+  if (context.machine.calibrated_on && has_generic_pinning_costs(context.machine.costs))
+    context.remarks.not_validated(
+        "the machine's calibration left out pinning, whose costs are typical values");
 }
 
 VfioContainer::VfioContainer(const VfioSpec& spec, Pinner& pinner)
@@ -94,6 +114,8 @@ Outcome VfioContainer::map_in_slices(Thread& caller, const Dma& dma, Staffing& s
       Staffing alone;
       Outcome outcome = ioctl(thread, part, 1, alone);
       if (first_error.ok()) first_error = std::move(outcome);
+      // Its idleness would hide that the others still queue for the mutex.
+      if (spec_.container_lock) thread.task.close_account();
     };
     mappers.push_back(
         &caller.pthread_create(fmt::format("mapper {}", mappers.size()), caller.task.attributes(), map_part));

@@ -139,12 +139,14 @@ class Hugetlbfs(unittest.TestCase):
                 self.assertEqual([node["used_bytes"] for node in done["nodes"].values()], [0, 0])
 
     def test_the_xeon_gains_more_as_the_size_grows(self):
-        def speedup(gib):
+        def speedup(gib, most):
             one, many = (run({"machine": "xeon-e7-8895v3", "jobs": {"it": {
                 "type": "clear_gigantic", "memory": f"{gib}GiB", "threads": threads}}})["jobs"]["it"]["time_s"]
-                for threads in (1, 8))
+                for threads in (1, most))
             return one / many
-        self.assertTrue(8 < speedup(200) < speedup(400) < speedup(800))
+        self.assertTrue(speedup(100, 16) < speedup(200, 16) < speedup(400, 16) < speedup(800, 16))
+        # As published, 8 threads pass 8x once a node is full, and gain no more at 400 GiB than at 200.
+        self.assertTrue(speedup(100, 8) <= 8 < speedup(200, 8) < speedup(800, 8))
 
 
 class Faults(unittest.TestCase):

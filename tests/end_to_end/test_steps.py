@@ -13,7 +13,7 @@ machine:
   memory_per_node: 16GiB
   bandwidth: {thread: 1GiB/s, core: none, node: 4GiB/s, link: 2GiB/s, softness: 0, remote_penalty: 0.5}
   distances: [[10, 20], [20, 10]]
-  costs: {wake_latency: 0, wake_up: 0, thread_create: 0, lock: 0, lock_handover: 0, fault: 0}
+  costs: {wake_latency: 0, deep_idle_exit: 0, wake_up: 0, thread_create: 0, lock: 0, lock_handover: 0, fault: 0}
 """
 DEVICES = "disks: {ssd: {bandwidth: 100MB/s, latency: 1ms}}\nlinks: {net: {bandwidth: 50MB/s}}\n"
 
