@@ -107,15 +107,16 @@ Outcome VfioContainer::map_in_slices(Thread& caller, const Dma& dma, Staffing& s
   staffing = {slices, slices < spec_.threads ? "size" : "threads", slice};
 
   Outcome first_error;
+  int unfinished = slices;
   std::vector<Thread*> mappers;
   for (Bytes start = dma.range.start; start < dma.range.end; start += slice) {
     const Dma part{dma.memory, {start, std::min(start + slice, dma.range.end)}};
-    const auto map_part = [this, part, &first_error](Thread& thread) {
+    const auto map_part = [&, part](Thread& thread) {
       Staffing alone;
       Outcome outcome = ioctl(thread, part, 1, alone);
       if (first_error.ok()) first_error = std::move(outcome);
       // Its idleness would hide that the others still queue for the mutex.
-      if (spec_.container_lock) thread.task.close_account();
+      if (--unfinished > 0 && spec_.container_lock) thread.task.close_account();
     };
     mappers.push_back(
         &caller.pthread_create(fmt::format("mapper {}", mappers.size()), caller.task.attributes(), map_part));

@@ -18,6 +18,7 @@ class Phase {
  public:
   void start(Nanos now) { start_ = now; }
   void stop(Nanos now) { stop_ = now; }
+  [[nodiscard]] bool over() const { return stop_ != never; }
   [[nodiscard]] Nanos elapsed(Nanos now) const { return start_ == never ? 0 : std::min(stop_, now) - start_; }
 
  private:
@@ -36,6 +37,7 @@ struct Guest {
   Bytes largest_call_bytes = 0;
   Staffing staffing;
   int prealloc_threads = 0;
+  Thread* other_locker = nullptr;  // once its call has begun
   std::optional<bool> other_lock_fitted;
 };
 
@@ -92,6 +94,8 @@ class VmStart : public Job {
     const Bytes bytes = spec_.other_lock.memory_bytes;
     thread.task.close_account();
     thread.sleep_for(spec_.other_lock.at_ns);
+    if (guest.all_calls.over()) return;
+    guest.other_locker = &thread;
     bool fitted = false;
     thread.run(guest.pinner.change_locked_vm(thread.task, bytes, fitted));
     guest.other_lock_fitted = fitted;
@@ -161,6 +165,7 @@ class VmStart : public Job {
       }
     }
     guest.all_calls.stop(main.task.now());
+    if (guest.other_locker != nullptr) main.join(*guest.other_locker);
     return outcome;
   }
 

@@ -64,7 +64,7 @@ void ZoneSpec::declare(Keys& keys) {
 void OtherLockSpec::declare(Keys& keys) {
   keys.size("memory", memory_bytes, "How much it locks, and unlocks again; 0 is no such call.")
       .range(0, max_region_bytes);
-  keys.duration("at", at_ns, "When, from the start of pinning.");
+  keys.duration("at", at_ns, "When, from the start of pinning. After its end, the call is not made.");
 }
 
 void VmStartSpec::declare(Keys& keys) {

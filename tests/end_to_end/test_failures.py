@@ -65,8 +65,12 @@ class Memlock(unittest.TestCase):
                 self.assertEqual((job["other_lock_status"], job["status"], job["locked_bytes"]), (status, "ok", 2 * GIB))
 
     def test_a_call_that_would_come_after_the_end_is_never_made(self):
-        job = guest(other_lock={"memory": "1GiB", "at": "1h"})
+        job = guest(host(duration="9s", jobs={"later": {"type": "cpu"}}), other_lock={"memory": "1GiB", "at": "5s"})
         self.assertEqual((job["status"], job["other_lock_status"]), ("ok", None))
+
+    def test_a_call_that_is_under_way_at_the_end_unlocks_again(self):
+        job = guest(host({"locked_vm_update": "1ms"}), memory="2MiB", other_lock={"memory": "1GiB", "at": "2500us"})
+        self.assertEqual((job["other_lock_status"], job["locked_bytes"]), ("ok", 2 * MIB))
 
     def test_pages_that_need_no_charge_take_no_lock(self):
         job = guest(uncharged="1536MiB", memlock_limit="512MiB")

@@ -1,0 +1,15 @@
+# Inside the cgroup, nice 19 counts only against the group's own threads. What does a neighbour lose?
+#   pinsim sweep join-priority
+machine: xeon-8167m
+cgroups:
+  vm: {cpus: 0-7}
+  other: {cpus: 0-7}
+jobs:
+  guest: {type: vm_start, memory: 64GiB, threads: 8, accounting: upfront, cgroup: vm}
+  neighbour: {type: cpu, threads: 8, cgroup: other}
+sweep:
+  helpers:
+    one_thread: {jobs.guest.threads: 1}
+    outside: {}
+    joined: {jobs.guest.helpers.charge: join}
+columns: [jobs.guest.time_s, cgroups.other.mean_cpus]
