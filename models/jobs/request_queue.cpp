@@ -25,8 +25,9 @@ void ArrivalSpec::check() const {
   if (!interval_ns && !clients) {
     throw BadKey("", "say how requests arrive: every `interval`, or from a number of `clients`");
   }
-  if (clients && batch != 1)
+  if (clients && batch != 1) {
     throw BadKey("batch", "it needs `interval`: a client sends one request at a time");
+  }
   if (interval_ns && think_time_ns != 0) throw BadKey("think_time", "it needs `clients`, not `interval`");
 }
 

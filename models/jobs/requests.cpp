@@ -109,10 +109,8 @@ class Service {
       count_backlog();
       const int arrived = queue_.admit_next();
       latencies_.arrived += arrived;
-      for (int left = arrived - std::exchange(free_threads, 0); left > 0 && idle_threads_.wake_one(-1);
-           --left) {
-        count_awake(1);
-      }
+      int to_wake = arrived - std::exchange(free_threads, 0);
+      while (to_wake-- > 0 && idle_threads_.wake_one(-1)) count_awake(1);
     }
     const Nanos next = queue_.next_arrival();
     if (next == never) return events_.cancel(arrival_);

@@ -26,8 +26,9 @@ template <class Suits>
 Task* longest_waiting(const Cpu& cpu, const Suits& suits) {
   Task* found = nullptr;
   for (Task* task : cpu.tasks) {
-    if (task != cpu.current && (found == nullptr || task->last_ran < found->last_ran) && suits(*task))
+    if (task != cpu.current && (found == nullptr || task->last_ran < found->last_ran) && suits(*task)) {
       found = task;
+    }
   }
   return found;
 }

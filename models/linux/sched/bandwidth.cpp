@@ -38,8 +38,9 @@ bool Bandwidth::spend(RunQueue& queue, Nanos time) {
   if (!quota_ns_) return true;
   LocalRuntime& local = queue.local;
   local.balance_ns -= time;
-  if (core_.kernel.slices_expire && local.epoch != epoch_)
+  if (core_.kernel.slices_expire && local.epoch != epoch_) {
     local.balance_ns = std::min<Nanos>(local.balance_ns, 0);
+  }
   return local.balance_ns > 0 || local.throttled || draw(local, core_.kernel.bandwidth_slice_ns);
 }
 

@@ -72,8 +72,9 @@ Cpu& Placement::at_fork(const Task& task, const Cpu& parent) const {
 
 // find_idlest_group(), level by level: the most idle CPUs or, where there is none, the least load.
 Cpu* Placement::idlest_in(const Domain& domain, const Task& task, const Cpu& near) const {
-  if (domain.children.empty())
+  if (domain.children.empty()) {
     return task.may_use(domain.cpus.front()->number) ? domain.cpus.front() : nullptr;
+  }
   const bool across_nodes = domain.level == Level::machine;
   const Domain* best = nullptr;
   std::tuple<bool, double, bool> best_rank;

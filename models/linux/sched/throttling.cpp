@@ -30,8 +30,9 @@ void Core::throttle_empty_queues(RunQueue& lowest) {
 void Core::throttle_spent_queues(RunQueue& lowest) {
   bool throttled = false;
   for (RunQueue* queue = &lowest; queue != nullptr; queue = queue->parent) {
-    if (Bandwidth* bandwidth = queue->group.bandwidth.get())
+    if (Bandwidth* bandwidth = queue->group.bandwidth.get()) {
       throttled |= bandwidth->throttle_if_spent(*queue);
+    }
   }
   if (!throttled) return;
   const std::vector<Task*>& tasks = lowest.cpu.tasks;
