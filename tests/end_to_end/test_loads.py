@@ -3,7 +3,7 @@
 import math
 import unittest
 
-from harness import pinsim, run
+from harness import EXAMPLES, pinsim, run, sweep
 
 INSTANT_WAKE_UPS = {"wake_latency": "0ns", "deep_idle_exit": "0ns"}
 
@@ -101,6 +101,36 @@ class RemoteCharges(unittest.TestCase):
         self.assertAlmostEqual(self.own_job(relief)["jobs"]["own"]["time_s"], 205, delta=0.2)
         self.assertAlmostEqual(self.own_job({"limit": 0.5}, {"work": "100s"})["jobs"]["own"]["time_s"], 210,
                                delta=0.3)
+
+
+class Answers(unittest.TestCase):
+    """The examples show what docs/questions-throttling.md says that they do."""
+
+    def rows(self, example):
+        return sweep((EXAMPLES / f"{example}.yaml").read_text(), "-j", 1)
+
+    def test_a_request_buys_its_share_of_the_nested_weights(self):
+        everyone, _, not_guaranteed, two_threads = (
+            row["cgroups"]["mine"]["mean_cpus"] for row in self.rows("share-of-busy-node"))
+        # The guaranteed pod takes four CPUs, and half of the pods' shares with it.
+        self.assertAlmostEqual(everyone, 12 * 8 / 9 / 2, delta=0.05)
+        self.assertAlmostEqual(not_guaranteed, 16 * 16 / 17 / 2, delta=0.05)
+        self.assertAlmostEqual(two_threads, 2, delta=0.05)
+
+    def test_lumps_of_work_are_throttled_at_a_tenth_of_the_limit(self):
+        plain, burst, longer_period, _ = (row["cgroups"]["app"] for row in self.rows("throttled-below-limit"))
+        self.assertAlmostEqual(plain["mean_cpus"], 0.36 / 1.81, delta=0.005)
+        self.assertGreater(plain["throttled_share"], 0.25)
+        self.assertEqual((burst["nr_throttled"], longer_period["nr_throttled"]), (0, 0))
+
+    def test_only_charging_or_joining_keeps_a_guest_within_its_quota(self):
+        _, cap_only, none, chunk, tick, join = (row["cgroups"]["vm"] for row in self.rows("vm-under-quota"))
+        for uncharged in (cap_only, none):  # the group's own threads fill the quota, so all the rest is over
+            self.assertAlmostEqual(uncharged["overage_s"], uncharged["remote_cpu_s"], delta=0.8)
+            self.assertGreater(uncharged["overage_s"], 4)
+        for charged in (chunk, tick, join):
+            self.assertLess(charged["overage_s"], 0.1)
+            self.assertEqual(charged["debt_peak_s"] > 0, charged is not join)
 
 
 class Shortcuts(unittest.TestCase):

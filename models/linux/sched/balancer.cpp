@@ -1,6 +1,7 @@
 #include "models/linux/sched/balancer.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "models/linux/sched/core.hpp"
 
@@ -169,10 +170,10 @@ void Balancer::spread(Spreader& spreader) {
 
 // active_load_balance_cpu_stop()
 bool Balancer::move_running(const Domain& from, const Domain& to) {
-  for (auto cpu = from.cpus.rbegin(); cpu != from.cpus.rend(); ++cpu) {
-    Task* task = (*cpu)->current;
-    if (task == nullptr || (*cpu)->runnable() > 1) continue;
-    Cpu* target = placement_.idlest_in(to, *task, **cpu);
+  for (const Cpu* cpu : std::views::reverse(from.cpus)) {
+    Task* task = cpu->current;
+    if (task == nullptr || cpu->runnable() > 1) continue;
+    Cpu* target = placement_.idlest_in(to, *task, *cpu);
     if (target == nullptr || !target->idle() || !may_move(*task, *target)) continue;
     core_.migrate(*task, *target);
     core_.run_reschedules();

@@ -117,8 +117,7 @@ TEST_CASE("beside idle CPUs that they may not use, threads are evened out but do
   for (int count = 0; count < 3; ++count) rig.scheduler.set_affinity(rig.start({.affinity = {0}}), {0, 1});
   rig.start({.affinity = {1}}, 100 * ms);
   rig.run_until(20 * second);
-  std::vector<double> shares;
-  for (int index = 0; index < 3; ++index) shares.push_back(rig.share(rig.threads[index]));
+  std::vector shares{rig.share(rig.threads[0]), rig.share(rig.threads[1]), rig.share(rig.threads[2])};
   std::ranges::sort(shares);
   CHECK(std::abs(shares[0] - 0.5) < 0.01);
   CHECK(std::abs(shares[1] - 0.5) < 0.01);
