@@ -21,13 +21,13 @@ class CheckCommand : public Command {
  public:
   void declare(Options& options) override {
     options.add("STUDY", "", arguments_.names,
-                "A study's file or name, or a table from `pinsim measure`; by default all shipped studies.");
+                "A study's file or name, or a table from `pinsim measure`; by default all shipped studies");
     arguments_.declare(options);
     options.add("--summary", "", summary_only_,
-                "Show the targets without the rows, as when no study is named.");
+                "Show the targets without the rows, as when no study is named");
     options.add(
         "--results", "DIR", folder_,
-        "Where tables and charts go: by default results/ here, unless rows or keys are chosen; or none.");
+        "Where tables and charts go: by default results/ here, unless rows or keys are chosen; or none");
     output_.declare(options);
   }
 
@@ -44,7 +44,9 @@ class CheckCommand : public Command {
       if (!arguments_.chooses_rows()) require_rows_for_targets(study, experiment);
     }
     for (const std::string& note : experiment.notes()) tell("note", note);
-    OutputFile file(output_.path);
+    std::vector<std::string> inputs = arguments_.names;
+    for (const Study& study : studies) inputs.push_back(study.table_path);
+    OutputFile file(output_.path, inputs);
     choose_folder();
 
     const std::vector<Readings> runs = experiment.perform_all(arguments_.pool);

@@ -42,7 +42,7 @@ class FindCommand : public Command {
 
   int run() override {
     const PoolOptions pool_options = arguments_.pool_options();
-    OutputFile out(arguments_.output.path);
+    OutputFile out(arguments_.output.path, {arguments_.scenario});
     const Sweep sweep = arguments_.sweep();
     const Node block = question_block(sweep.document());
     QuestionSpec spec;

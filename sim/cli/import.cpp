@@ -37,11 +37,7 @@ class ImportCommand : public Command {
   int run() override {
     if (paths_.empty() && !reads_host_)
       throw InputError("import: name some files, or give --host for this machine");
-    for (const std::string& path : paths_) {
-      std::error_code absent;
-      if (std::filesystem::equivalent(path, output_, absent)) Field{path}.fail("-o would replace this input");
-    }
-    OutputFile output(output_);
+    OutputFile output(output_, paths_);
     Findings findings;
     if (reads_host_) read_this_host(findings);
     for (const std::string& path : paths_) read_path(path, findings);
@@ -61,8 +57,8 @@ class ImportCommand : public Command {
                                           : commented_yaml(scenario, findings));
     output.commit();
     if (format_ == "json" || output.is_regular_file()) {  // the comments are out of sight
-      for (const std::string& text : findings.assumed) tell("assumed", printable(text, 1000));
-      for (const std::string& text : findings.ignored) tell("ignored", printable(text, 1000));
+      for (const std::string& text : findings.assumed) tell("assumed", shortened(text, 1000));
+      for (const std::string& text : findings.ignored) tell("ignored", shortened(text, 1000));
     }
     return exit_ok;
   }

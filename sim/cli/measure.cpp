@@ -89,10 +89,7 @@ class MeasureCommand : public Command {
           "measure: --set, --repeat and --cgroup-parent go with a scenario, and --memory-share and "
           "--time-limit go without one");
     }
-    std::error_code absent;
-    if (fs::equivalent(scenario_, output_.path, absent))
-      throw InputError(scenario_ + ": -o would replace this input");
-    OutputFile out(output_.path);
+    OutputFile out(output_.path, {scenario_});
     out.stream() << (has_scenario ? compare() : probe_memory());
     out.commit();
     tell(remarks_);

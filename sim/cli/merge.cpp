@@ -15,7 +15,7 @@ class MergeCommand : public Command {
   }
 
   int run() override {
-    OutputFile out(output_);
+    OutputFile out(output_, shards_);
     merge_shards(shards_, out.stream());
     out.commit();
     return exit_ok;

@@ -19,13 +19,12 @@ class PlotCommand : public Command {
     options.add("RESULTS", "", input_, "The CSV or JSON of a sweep or a run, or - for standard input.")
         .required();
     options.add("-o,--output", "FILE", output_,
-                "A chart (.svg, .png) or a report (.html); by default RESULTS.svg.");
+                "A chart (.svg, .png) or a report (.html); by default RESULTS.svg");
     options.add("--figure", "PATH", figures_,
-                "A figure to draw, such as jobs.guest.pin_s; by default the leading ones.");
-    options.add("--x", "KEY", chart_.x, "The swept key for the horizontal axis.");
-    options.add("--breakdown", "JOB", breakdown_, "Draw where this job's time goes, at each point.");
-    options.add("--title", "TEXT", chart_.title,
-                "The heading; by default the file's name.");
+                "A figure to draw, such as jobs.guest.pin_s; by default the leading ones");
+    options.add("--x", "KEY", chart_.x, "The swept key for the horizontal axis");
+    options.add("--breakdown", "JOB", breakdown_, "Draw where this job's time goes, at each point");
+    options.add("--title", "TEXT", chart_.title, "The heading; by default the file's name");
   }
 
   int run() override {

@@ -23,7 +23,7 @@ class RunCommand : public Command {
     const Node document = load_scenario(arguments_.scenario);
     Scenario scenario = resolve(Sweep::single(document, parse_overrides(arguments_.sets)).document_at(0));
     const PoolOptions pool_options = arguments_.pool_options();
-    OutputFile out(arguments_.output.path);
+    OutputFile out(arguments_.output.path, {arguments_.scenario});
     timeline_.prepare(std::filesystem::path(source_name(arguments_.scenario)).stem(), arguments_.repeat);
 
     const auto simulate_seed = [&](std::size_t seed) {

@@ -19,9 +19,9 @@ struct StudyArguments {
 
   // The caller declares `names`.
   void declare(Options& options) {
-    options.add("--table", "CSV", table, "Measurements to use in place of the study's own.");
-    options.add("--machine", "NAME", machine, "Only the rows that ran on this machine.");
-    options.add("--where", "COLUMN=VALUE", conditions, "Only the rows that match; also <, <=, >, >= and !=.");
+    options.add("--table", "CSV", table, "Measurements to use in place of the study's own");
+    options.add("--machine", "NAME", machine, "Only the rows that ran on this machine");
+    options.add("--where", "COLUMN=VALUE", conditions, "Only the rows that match; also <, <=, >, >= and !=");
     declare_set(options, assignments);
     declare_workers(options, pool.workers);
   }

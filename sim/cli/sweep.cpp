@@ -75,7 +75,7 @@ class SweepCommand : public Command {
     if (is_shard && format == Format::table)
       throw InputError("--shard: a table cannot be merged; use csv or json");
     const PoolOptions pool_options = arguments_.pool_options();
-    OutputFile out(arguments_.output.path);
+    OutputFile out(arguments_.output.path, {arguments_.scenario});
     const Sweep sweep = arguments_.sweep();
     const Plan plan(sweep, std::max(arguments_.repeat, 1), is_shard ? parse_shard(shard_) : Shard());
     RowWriter writer(plan, format, is_shard);

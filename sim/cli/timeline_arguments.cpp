@@ -10,9 +10,9 @@ namespace pinsim {
 
 void TimelineArguments::declare(Options& options) {
   options.add("--timeline", "FILE", picture_path_,
-              "Draw each thread's time and each cgroup's pool and debt (.svg, .png).");
-  options.add("--trace", "FILE", trace_path_, "Write the same as JSON that Perfetto opens.");
-  options.add("--window", "FROM..TO", window_, "The simulated time that those two cover, such as 1s..1.5s.");
+              "Draw each thread's time and each cgroup's pool and debt (.svg, .png)");
+  options.add("--trace", "FILE", trace_path_, "Write the same as JSON that Perfetto opens");
+  options.add("--window", "FROM..TO", window_, "The simulated time that those two cover, such as 1s..1.5s");
 }
 
 void TimelineArguments::read_window() {

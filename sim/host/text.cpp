@@ -31,7 +31,7 @@ bool is_prompt(std::string_view line) {
 
 void Field::fail(std::string_view cause) const {
   throw InputError(fmt::format("{}{}: {}{}", file, line > 0 ? fmt::format(":{}", line) : "",
-                               name.empty() ? "" : printable(name) + ": ", cause));
+                               name.empty() ? "" : excerpt(name) + ": ", cause));
 }
 
 std::int64_t Field::whole(std::string_view text, std::int64_t least, std::int64_t most) const {
@@ -39,7 +39,7 @@ std::int64_t Field::whole(std::string_view text, std::int64_t least, std::int64_
   std::int64_t value = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
   if (error != std::errc() || end != digits.data() + digits.size() || value < least || value > most) {
-    fail(fmt::format("'{}' is not a whole number from {} to {}", printable(digits), least, most));
+    fail(fmt::format("'{}' is not a whole number from {} to {}", excerpt(digits), least, most));
   }
   return value;
 }
@@ -49,7 +49,7 @@ IndexSet Field::indices(std::string_view text) const {
   try {
     return list.empty() ? IndexSet() : parse_index_set(list);
   } catch (const BadValue& bad) {
-    fail(printable(bad.what(), 200));
+    fail(bad.what());
   }
 }
 
@@ -80,28 +80,11 @@ std::optional<int> prefix_power(char letter) {
   return place == std::string_view::npos ? std::nullopt : std::optional(static_cast<int>(place) + 1);
 }
 
-std::string plain_text(std::string text) {
-  std::size_t kept = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view rest = std::string_view(text).substr(at);
-    if (rest.starts_with("\x1b[")) {
-      at += std::min(rest.find_first_not_of("0123456789;?", 2), rest.size());
-    } else if (rest.starts_with("\xc2\xa0")) {
-      text[kept++] = ' ';
-      ++at;
-    } else if (!rest.starts_with("\r\n")) {
-      text[kept++] = rest.front() == '\r' ? '\n' : rest.front();
-    }
-  }
-  text.resize(kept);
-  return text;
-}
-
 std::string without_prompts(const std::string& text) {
   std::string kept;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line); kept += '\n') {
-    if (!is_prompt(line) && !line.starts_with("```")) kept += line;
+    if (!is_prompt(line)) kept += line;
   }
   return kept;
 }
@@ -115,10 +98,11 @@ std::string stripped(std::string_view text) { return std::string(trimmed(text));
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
-std::string printable(std::string_view text, std::size_t most) {
-  std::string shown(text.substr(0, most));
-  std::ranges::replace_if(shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  return text.size() > most ? shown + "..." : shown;
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return text;
 }
+
+std::string size_text(Bytes bytes) { return quantity_text(Kind::size, static_cast<double>(bytes)); }
 
 }  // namespace pinsim::host

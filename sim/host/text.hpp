@@ -47,17 +47,17 @@ std::optional<Suffixed> split_suffix(std::string_view text);
 // The power of 1000 or 1024 that k, M, G, T, P or E stands for, in either case.
 std::optional<int> prefix_power(char letter);
 
-// With newlines for line ends, and without terminal colours and no-break spaces.
-std::string plain_text(std::string text);
-
-// Shell prompts and Markdown fences become empty lines, so that the others keep their numbers.
+// Shell prompts become empty lines, so that the others keep their numbers.
 std::string without_prompts(const std::string& text);
 
 std::vector<std::string> split_words(std::string_view text);
 std::string stripped(std::string_view text);  // a trimmed copy
 bool contains(std::string_view text, std::string_view part);
 
-// A user's text for a message or a comment: printable ASCII on one line, cut short if it is long.
-std::string printable(std::string_view text, std::size_t most = 80);
+// For the file that `import` writes: printable ASCII, which no YAML reader takes for the end of a line.
+std::string printable(std::string text);
+
+// As a scenario writes it.
+std::string size_text(Bytes bytes);
 
 }  // namespace pinsim::host

@@ -18,17 +18,6 @@ namespace {
 
 using Row = CsvTable::Row;
 
-constexpr std::string_view no_break_space = "\xc2\xa0";
-constexpr std::size_t max_rows_above_header = 100;
-
-std::string without_padding(std::string_view cell) {
-  std::string text(cell);
-  for (std::size_t at = 0; (at = text.find(no_break_space, at)) != std::string::npos;) {
-    text.replace(at, no_break_space.size(), "  ");
-  }
-  return std::string(trimmed(text));
-}
-
 // The rows that are not empty, without their empty cells at the end.
 struct Split {
   std::vector<Row> rows;
@@ -41,18 +30,17 @@ struct Split {
     csv_set_blk_size(&parser, text.size() + 1);
     // One line at a time, so that each row knows where it starts.
     for (int line = 1; !text.empty() && problem.empty(); ++line) {
-      std::size_t length = std::min(text.find_first_of("\r\n"), text.size() - 1) + 1;
-      if (text.substr(length - 1).starts_with("\r\n")) ++length;
+      const std::size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
       const std::string_view piece = text.substr(0, length);
       text.remove_prefix(length);
       if (row_.line == 0) {
-        if (piece.find_first_not_of(" \t\r\n") == std::string_view::npos) continue;
+        if (trimmed(piece).empty()) continue;
         row_.line = line;
       }
       csv_parse(&parser, piece.data(), piece.size(), add_cell, end_row, this);
     }
-    csv_set_opts(&parser,
-                 CSV_STRICT | CSV_STRICT_FINI);  // a stray quotation mark is text, but not an open one
+    // A stray quotation mark is text, but not an open one.
+    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
     if (csv_fini(&parser, add_cell, end_row, this) != 0) stop("a quotation mark is never closed");
     csv_free(&parser);
   }
@@ -64,7 +52,8 @@ struct Split {
 
   static void add_cell(void* bytes, std::size_t size, void* self) {
     Split& split = *static_cast<Split*>(self);
-    std::string cell = without_padding({static_cast<const char*>(bytes), size});
+    if (!split.problem.empty()) return;
+    std::string cell(trimmed({static_cast<const char*>(bytes), size}));
     if (split.row_.cells.size() < split.limits_.columns) {
       split.row_.cells.push_back(std::move(cell));
     } else if (!cell.empty()) {
@@ -148,12 +137,13 @@ std::string column_name(std::string_view heading) {
   return name;
 }
 
-CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed,
+CsvTable::CsvTable(std::string text, std::string source, const std::vector<std::string>& needed,
                    TableLimits limits)
     : source_(std::move(source)) {
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(source_ + ": this is not UTF-8 text; save the table as CSV in UTF-8");
   }
+  text = plain_text(std::move(text));
   const Header header = find_header(text, needed, limits);
   separator_ = header.separator;
   Split split(text, separator_, limits);

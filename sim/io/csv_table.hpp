@@ -11,6 +11,7 @@
 namespace pinsim {
 
 inline constexpr std::size_t max_table_bytes = std::size_t{4} << 20;
+inline constexpr std::size_t max_rows_above_header = 100;
 
 struct TableLimits {
   std::size_t rows = 20'000;
@@ -25,7 +26,7 @@ class CsvTable {
   CsvTable() = default;
 
   // The header is the row that has the `needed` columns. `source` is what messages call the text.
-  CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed,
+  CsvTable(std::string text, std::string source, const std::vector<std::string>& needed,
            TableLimits limits = {});
 
   [[nodiscard]] const std::string& source() const { return source_; }

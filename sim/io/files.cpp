@@ -46,13 +46,17 @@ std::string read_text(const std::string& path, std::size_t max_bytes) {
   return text;
 }
 
-OutputFile::OutputFile(const std::string& path) : name_(is_standard_stream(path) ? "standard output" : path) {
+OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& inputs)
+    : name_(is_standard_stream(path) ? "standard output" : path) {
   if (is_standard_stream(path) || path == "/dev/stdout") return;
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
     open(path);
     return;
+  }
+  for (const std::string& input : inputs) {
+    if (fs::equivalent(input, path, error)) throw InputError(input + ": -o would replace this input");
   }
   target_ = fs::weakly_canonical(fs::absolute(path), error);  // a symbolic link stays one
   if (error) fail(name_, "write", error.value());

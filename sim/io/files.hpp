@@ -6,6 +6,7 @@
 #include <fstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pinsim {
 
@@ -19,7 +20,8 @@ std::string source_name(const std::string& path);
 // devices and pipes are written as they come. Make it before long work, so that a bad path is refused first.
 class OutputFile {
  public:
-  explicit OutputFile(const std::string& path);
+  // It refuses to replace one of the command's own inputs.
+  explicit OutputFile(const std::string& path, const std::vector<std::string>& inputs = {});
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();

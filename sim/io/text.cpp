@@ -31,11 +31,35 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t most = 100;
-  std::size_t length = std::min(text.size(), most);
-  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // a whole character
-  return one_line(text.substr(0, length)) + (length < text.size() ? "..." : "");
+std::string shortened(std::string_view text, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return std::string(text);
+  std::size_t end = max_bytes - 3;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return std::string(text.substr(0, end)) + "...";
+}
+
+std::string excerpt(std::string_view text) { return one_line(shortened(text, 100)); }
+
+std::string plain_text(std::string text) {
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    const char next = text[at + 1];
+    if (letter == '\x1b' && next == '[') {
+      at = std::min(text.find_first_not_of("0123456789;?", at + 2), text.size());
+    } else if (letter == '\xc2' && next == '\xa0') {
+      text[kept++] = ' ';
+      ++at;
+    } else if (letter == '`' && (kept == 0 || text[kept - 1] == '\n') && text.compare(at, 3, "```") == 0) {
+      at = std::min(text.find_first_of("\r\n", at), text.size()) - 1;
+    } else if (letter != '\r' || next == '\0') {  // YAML may be UTF-16, whose bytes must stay in pairs
+      text[kept++] = letter;
+    } else if (next != '\n') {
+      text[kept++] = '\n';
+    }
+  }
+  text.resize(kept);
+  return text;
 }
 
 }  // namespace pinsim

@@ -14,7 +14,14 @@ std::vector<std::string> split(std::string_view text, char separator);
 // With a space for each control character, so that it can neither break a line nor drive a terminal.
 std::string one_line(std::string_view text);
 
-// Short enough to quote in a message.
+// Cut between characters, with ... in place of the rest.
+std::string shortened(std::string_view text, std::size_t max_bytes);
+
+// On one line, and short enough to quote in a message.
 std::string excerpt(std::string_view text);
+
+// Undoes what editors, terminals and web pages do to text: other line ends, no-break spaces, colours and
+// Markdown fences. Lines keep their numbers.
+std::string plain_text(std::string text);
 
 }  // namespace pinsim

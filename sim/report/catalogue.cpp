@@ -109,16 +109,14 @@ void add_figures(std::vector<Topic>& topics) {
   }
 }
 
-std::string markdown_table(const Cells& header, const std::vector<Cells>& rows) {
+std::string reference_table(const Cells& header, std::vector<Cells> rows) {
   if (rows.empty()) return "";
-  std::string text =
-      fmt::format("\n| {} |\n|{}|\n", fmt::join(header, " | "), fmt::join(Cells(header.size(), "---"), "|"));
-  for (Cells row : rows) {
+  for (Cells& row : rows) {
     row.front() = "`" + row.front() + "`";
     for (std::string& cell : row) cell = fmt::format("{}", fmt::join(split(cell, '|'), "\\|"));
-    text += fmt::format("| {} |\n", fmt::join(row, " | "));
   }
-  return text;
+  rows.insert(rows.begin(), header);
+  return "\n" + markdown_table(std::move(rows));
 }
 
 }  // namespace
@@ -150,17 +148,16 @@ std::string reference_page() {
   for (const Topic& topic : topics) links.push_back(fmt::format("[{0}](#{0})", topic.name));
   std::string page = fmt::format(
       "# Reference\n\n"
-      "Every key of a scenario and every figure of a result. [scenarios.md](scenarios.md) says how values "
-      "are\n"
-      "written. `pinsim show reference -o docs/reference.md` makes this page from the declarations in the "
-      "source.\n\n"
+      "Every key of a scenario and every figure of a result. [scenarios.md](scenarios.md) says how\n"
+      "values are written. `pinsim show reference -o docs/reference.md` makes this page from the\n"
+      "declarations in the source.\n\n"
       "{}\n",
       fmt::join(links, ",\n"));
   for (const Topic& topic : topics) {
     page += fmt::format("\n## {}\n\n{}\n", topic.name, topic.help);
     const std::string heading = topic.prefix.empty() ? "Key" : fmt::format("Key, after `{}`", topic.prefix);
-    page += markdown_table({heading, "Values", "Default", "Meaning"}, topic.keys);
-    page += markdown_table({"Figure", "Meaning"}, topic.figures);
+    page += reference_table({heading, "Values", "Default", "Meaning"}, topic.keys);
+    page += reference_table({"Figure", "Meaning"}, topic.figures);
   }
   return page;
 }

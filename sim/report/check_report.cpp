@@ -107,16 +107,6 @@ std::string markdown_text(std::string_view raw) {
   return text;
 }
 
-std::string markdown_table(std::vector<Cells> rows) {
-  rows.insert(rows.begin() + 1, Cells(rows.front().size(), "---"));
-  std::string text;
-  for (Cells& row : rows) {
-    for (std::string& cell : row) cell = markdown_text(cell);
-    text += fmt::format("| {} |\n", fmt::join(row, " | "));
-  }
-  return text;
-}
-
 Json errors_json(const Errors& errors) {
   return {{"count", errors.count},
           {"met", errors.met},
@@ -169,16 +159,17 @@ std::string summary_text(std::span<const StudyCheck> checks) {
 std::string summary_markdown(std::span<const StudyCheck> checks, bool with_charts) {
   std::string text =
       "# Predictions against measurements\n\n"
-      "`pinsim check` wrote this page. Errors are relative, and are those of rows that no value was fitted "
-      "to, except\n"
-      "where a line says otherwise. USL is the rival: the Universal Scalability Law, fitted to the same "
-      "table.\n";
+      "`pinsim check` wrote this page. Errors are relative, and are those of rows that no value was\n"
+      "fitted to, except where a line says otherwise. USL is the rival: the Universal Scalability Law,\n"
+      "fitted to the same table.\n";
   for (const StudyCheck& check : checks) {
     const Study& study = *check.study;
     text += fmt::format("\n## {}\n\n", markdown_text(study.title.empty() ? study.name : study.title));
     if (!study.credit.empty()) text += fmt::format("Measured by: {}\n\n", markdown_text(study.credit));
     if (!study.note.empty()) text += markdown_text(study.note) + "\n\n";
-    text += markdown_table(summary_rows({&check, 1}, false)) + "\n";
+    std::vector<Cells> rows = summary_rows({&check, 1}, false);
+    for (Cells& row : rows) std::ranges::transform(row, row.begin(), markdown_text);
+    text += markdown_table(rows) + "\n";
     const std::vector<std::string> remarks = remarks_on(check);
     for (const std::string& remark : remarks) text += fmt::format("- {}\n", markdown_text(remark));
     if (!remarks.empty()) text += "\n";

@@ -85,13 +85,6 @@ std::string tics(const std::vector<std::pair<double, std::string>>& labels) {
   return fmt::format("({})", fmt::join(entries, ", "));
 }
 
-std::string shortened(std::string_view text, std::size_t max_bytes) {
-  if (text.size() <= max_bytes) return std::string(text);
-  std::size_t end = max_bytes - 3;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return std::string(text.substr(0, end)) + "...";
-}
-
 double text_width(std::string_view text) { return 7.0 * static_cast<double>(text.size()); }
 
 void Picture::add_text(const std::string& text, double left, double middle, std::string_view style) {

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "sim/io/text.hpp"
+
 namespace pinsim {
 
 enum class ImageType { svg, png };
@@ -73,8 +75,6 @@ std::string quote(std::string_view text);
 
 // A list for `set xtics`.
 std::string tics(const std::vector<std::pair<double, std::string>>& labels);
-
-std::string shortened(std::string_view text, std::size_t max_bytes);
 
 // About how many pixels it takes.
 double text_width(std::string_view text);

@@ -9,11 +9,12 @@
 #include <limits>
 #include <map>
 #include <set>
-#include <sstream>
+#include <utility>
 
 #include "sim/io/csv_table.hpp"
 #include "sim/io/files.hpp"
 #include "sim/io/text.hpp"
+#include "sim/report/picture.hpp"
 #include "sim/report/readable.hpp"
 #include "sim/report/table.hpp"
 #include "sim/scenario/document.hpp"
@@ -28,31 +29,67 @@ constexpr std::size_t max_results_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_points = 100'000;
 constexpr std::size_t max_cells = 8'000'000;
 constexpr std::size_t max_columns = 5'000;
+constexpr std::size_t max_parts_of_result = 50'000;
 
-void check_size(const std::string& source, std::size_t points, std::size_t columns) {
-  if (points <= max_points && columns <= max_columns && points * columns <= max_cells) return;
-  throw InputError(fmt::format("{}: too much to draw; the limits are {} points, {} columns and {} values",
-                               source, max_points, max_columns, max_cells));
+[[noreturn]] void refuse_size(const std::string& place) {
+  throw InputError(fmt::format("{}too much to draw; the limits are {} points, {} columns and {} values",
+                               place, max_points, max_columns, max_cells));
 }
 
-void read_csv(const std::string& text, const std::string& source, SavedResults& results) {
-  const CsvTable table(text, source, {}, {.rows = max_points, .columns = max_columns});
-  const std::vector<std::string>& columns = table.columns();
-  check_size(source, table.size(), columns.size());
-  const auto status = std::ranges::find(columns, "status");
-  const std::size_t key_count = status == columns.end() ? 0 : status - columns.begin();
-  results.size = table.size();
-  for (std::size_t at = 0; at < columns.size(); ++at) {
-    Column& column =
-        (at < key_count ? results.keys : results.figures).emplace_back(Column{table.headings()[at]});
-    for (std::size_t row = 0; row < table.size(); ++row) {
-      std::string cell = table.value(row, at);
-      if (cell.find_first_of("=+-@") == 1 && cell.front() == '\'') cell.erase(0, 1);  // csv_line's guard
-      const std::optional<double> number = plain_number(cell);
-      column.values.push_back(number         ? FigureValue(*number)
-                              : cell.empty() ? FigureValue()
-                                             : FigureValue(cell));
+std::size_t occurrences(const std::string& text, std::string_view part) {
+  std::size_t count = 0;
+  for (std::size_t at = text.find(part); at != text.npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+// A key is a path that a scenario could have, or the name of a labelled axis, which comes before `status`.
+bool is_key(const CsvTable& table, std::size_t column) {
+  const std::string& heading = table.headings()[column];
+  const auto status = std::ranges::find(table.columns(), "status");
+  if (status == table.columns().end()) return false;
+  if (heading.find('.') != std::string::npos) return kind_of_path(heading).has_value();
+  return std::cmp_less(column, status - table.columns().begin()) && heading != "reason";
+}
+
+bool is_amount(const std::string& path, bool is_key) {
+  if (is_key) return !unit_suffix_of_key(path).empty() || kind_of_path(path) == Kind::count;
+  return path.find('.') != std::string::npos && !axis_unit(path, 0).name.empty();
+}
+
+Column read_column(const CsvTable& table, std::size_t at, bool is_key) {
+  Column column{table.headings()[at]};
+  const bool needs_numbers = is_amount(column.path, is_key);
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    std::string cell = table.value(row, at);
+    if (cell.find_first_of("=+-@") == 1 && cell.front() == '\'') cell.erase(0, 1);  // csv_line's guard
+    if (const std::optional<double> number = plain_number(cell)) {
+      column.values.emplace_back(*number);
+    } else if (cell.empty()) {
+      column.values.emplace_back();
+    } else if (needs_numbers) {
+      table.fail(row, fmt::format("{}: '{}' is not a plain number", excerpt(column.path), excerpt(cell)));
+    } else {
+      column.values.emplace_back(std::move(cell));
     }
+  }
+  return column;
+}
+
+void read_csv(std::string text, const std::string& source, SavedResults& results) {
+  // Counted ahead, since cells take many times the memory of their text.
+  const auto is_separator = [](char letter) {
+    return letter == ',' || letter == ';' || letter == '\t' || letter == '|';
+  };
+  if (occurrences(text, "\n") > max_points + max_rows_above_header ||
+      std::cmp_greater(std::ranges::count_if(text, is_separator), max_cells)) {
+    refuse_size(source + ": ");
+  }
+  const CsvTable table(std::move(text), source, {}, {.rows = max_points, .columns = max_columns});
+  if (table.size() * table.columns().size() > max_cells) refuse_size(source + ": ");
+  results.size = table.size();
+  for (std::size_t at = 0; at < table.columns().size(); ++at) {
+    const bool key = is_key(table, at);
+    (key ? results.keys : results.figures).push_back(read_column(table, at, key));
   }
 }
 
@@ -61,7 +98,6 @@ class JsonReader {
   explicit JsonReader(SavedResults& results) : results_(results) {}
 
   void add(const Json& point) {
-    if (!point.is_object()) throw InputError("expected a result, which is a JSON object");
     if (point.value("format", 1) > 1)
       throw InputError("a later release of pinsim wrote this; upgrade to read it");
     for (const auto& [name, value] : point.items()) {
@@ -90,7 +126,7 @@ class JsonReader {
   void put(std::vector<Column>& columns, const std::string& path, const Json& value) {
     const auto [place, is_new] = indexes_.try_emplace({&columns, path}, columns.size());
     if (is_new) columns.push_back({path});
-    check_size("this line", results_.size + 1, columns.size());
+    if (columns.size() > max_columns || (results_.size + 1) * columns.size() > max_cells) refuse_size("");
     std::vector<FigureValue>& values = columns[place->second].values;
     values.resize(results_.size + 1);
     if (value.is_number()) {
@@ -105,26 +141,27 @@ class JsonReader {
   std::set<std::string> seen_remarks_;
 };
 
-bool is_shallow(const Json& json, std::size_t levels) {
-  if (!json.is_structured()) return true;
-  return levels > 0 && std::all_of(json.begin(), json.end(),
-                                   [&](const Json& part) { return is_shallow(part, levels - 1); });
+Json parse_result(std::string_view text) {
+  if (!text.starts_with('{')) throw InputError("expected a result, which is a JSON object");
+  std::size_t parts = 0;
+  return Json::parse(text, [&parts](int depth, Json::parse_event_t /*event*/, const Json& /*part*/) {
+    if (std::cmp_greater(depth, max_nesting)) throw InputError("this is nested too deeply to be a result");
+    if (++parts > max_parts_of_result) refuse_size("");
+    return true;
+  });
 }
 
-// One object after another, on a line each or spread over several as jq leaves them.
+// Each object starts a line. It may be spread over several, as jq leaves it.
 void read_json(const std::string& text, const std::string& source, SavedResults& results) {
-  std::istringstream stream(text);
+  if (occurrences(text, "\n{") >= max_points) refuse_size(source + ": ");
   JsonReader reader(results);
-  while (!(stream >> std::ws).eof()) {
-    const std::string_view before = std::string_view(text).substr(0, stream.tellg());
+  for (std::size_t start = text.find_first_of("{["), end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find("\n{", start), text.size());
     const auto fail = [&](std::string_view cause) {
-      throw InputError(fmt::format("{}:{}: {}", source, std::ranges::count(before, '\n') + 1, cause));
+      throw InputError(fmt::format("{}:{}: {}", source, occurrences(text.substr(0, start), "\n") + 1, cause));
     };
     try {
-      Json point;
-      stream >> point;
-      if (!is_shallow(point, max_nesting)) throw InputError("this is nested too deeply to be a result");
-      reader.add(point);
+      reader.add(parse_result(std::string_view(text).substr(start, end - start)));
     } catch (const Json::exception&) {
       fail("this is not a whole result in JSON");
     } catch (const InputError& error) {
@@ -138,7 +175,7 @@ bool varies(const std::vector<double>& numbers) {
   return std::ranges::any_of(numbers, [&first](double number) {
     if (std::isnan(number)) return false;
     if (!first) first = number;
-    return std::abs(number - *first) > 1e-3 * std::abs(*first);
+    return std::abs(number - *first) > 0.01 * std::abs(*first);
   });
 }
 
@@ -155,11 +192,15 @@ std::vector<std::string> names_in(const std::vector<Column>& figures, const std:
 }  // namespace
 
 SavedResults load_results(const std::string& path) {
-  const std::string text = read_text(path, max_results_bytes);
+  std::string text = read_text(path, max_results_bytes);
   SavedResults results{.name = path == "-" ? "" : std::filesystem::path(path).stem().string()};
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   const bool is_json = first != std::string::npos && (text[first] == '{' || text[first] == '[');
-  (is_json ? read_json : read_csv)(text, source_name(path), results);
+  if (is_json) {
+    read_json(text, source_name(path), results);
+  } else {
+    read_csv(std::move(text), source_name(path), results);
+  }
   for (std::vector<Column>* columns : {&results.keys, &results.figures}) {
     for (Column& column : *columns) column.values.resize(results.size);
   }

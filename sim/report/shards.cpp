@@ -67,7 +67,7 @@ class Merger {
     if (path != "-") file.open(path);
     std::istream& input = path == "-" ? std::cin : file;
     Place place{std::make_shared<Source>(Source{source_name(path)})};
-    for (std::string line; read_line(input, line);) {
+    for (std::string line; input && read_line(input, line);) {
       ++place.line;
       if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
       if (!trimmed(line).empty()) add(std::string(trimmed(line)), place);

@@ -242,6 +242,7 @@ class SweepChart {
     picture.command("set yrange [{:e}:{:e}]", floor,
                     quantity.high * (quantity.is_logarithmic() ? 1.5 : 1.06));
     picture.command("set ylabel {}", quote(shortened(quantity.label, 40)));
+    picture.command("unset pointintervalbox");  // or an error bar would blank out its point
     const auto count = static_cast<double>(series_.size());
     const double bar = x_.is_numeric ? 0 : 0.72 / count;
     std::vector<Rows> lines(series_.size());
@@ -297,8 +298,8 @@ class SweepChart {
   Axis x_;
   Axis series_;
   std::vector<Axis> others_;
-  std::map<std::vector<std::size_t>, std::vector<std::size_t>>
-      facets_;  // the points of each combination of those
+  // The points of each combination of `others_`.
+  std::map<std::vector<std::size_t>, std::vector<std::size_t>> facets_;
   std::vector<double> positions_;
 };
 

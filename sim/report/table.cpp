@@ -65,6 +65,13 @@ std::string table_text(const std::vector<Cells>& rows, std::size_t header_rows) 
   return text;
 }
 
+std::string markdown_table(std::vector<Cells> rows) {
+  rows.insert(rows.begin() + 1, Cells(rows.front().size(), "---"));
+  std::string text;
+  for (const Cells& row : rows) text += fmt::format("| {} |\n", fmt::join(row, " | "));
+  return text;
+}
+
 std::string readable_figure(std::string_view path, const FigureValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
   if (std::holds_alternative<std::monostate>(value)) return "-";

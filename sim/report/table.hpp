@@ -14,6 +14,9 @@ using Cells = std::vector<std::string>;
 // The first `header_rows` rows are headings. A column of numbers is aligned on the right.
 std::string table_text(const std::vector<Cells>& rows, std::size_t header_rows = 1);
 
+// The first row has the headings, and the cells are Markdown already.
+std::string markdown_table(std::vector<Cells> rows);
+
 // A figure for people, in the unit that the end of its path implies: "24.1 s", "360 GiB", "12.3x", "-".
 std::string readable_figure(std::string_view path, const FigureValue& value);
 

@@ -64,6 +64,11 @@ void apply(Node& document, Override change) {
   *node = std::move(change.value);
 }
 
+void place_all(Node& node, const Place& place) {
+  node.place = place;
+  for (Node& child : node.children) place_all(child, place);
+}
+
 bool mentions(const Node& node, const std::string& name) {
   return node.text == name ||
          std::ranges::any_of(node.children, [&name](const Node& child) { return mentions(child, name); });
@@ -133,7 +138,7 @@ Override make_override(const std::string& path, const std::string& value, const 
   const Source source{.name = origin, .has_lines = false};
   std::vector<Node> documents = parse_yaml_documents(value, {origin + " " + excerpt(path), {}, false});
   Override change{path, documents.empty() ? Node() : std::move(documents.front())};
-  change.value.place = {std::make_shared<Source>(source)};
+  place_all(change.value, {std::make_shared<Source>(source)});
   if (documents.size() > 1)
     change.value.place.fail(path, fmt::format("`{}` is not one YAML value", excerpt(value)));
   return change;

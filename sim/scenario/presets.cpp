@@ -34,6 +34,32 @@ void lay_over(Node& base, Node top) {
   }
 }
 
+// A layout would silently overrule the counts that are laid over it.
+void refuse_counts_over_layout(const Node& top, const Node& base) {
+  const Node* layout = top.find("layout") != nullptr ? top.find("layout") : base.find("layout");
+  if (layout == nullptr || layout->children.empty() || !layout->place.source->has_lines) return;
+  for (const std::string name : {"nodes", "cores_per_node", "threads_per_core", "llcs_per_node"}) {
+    const Node* count = top.find(name);
+    if (count == nullptr || count->place.source == layout->place.source) continue;
+    count->place.fail("machine." + name,
+                      fmt::format("the `layout` in {} takes its place; change that, or set machine.layout=[]",
+                                  layout->place.source->name));
+  }
+}
+
+// A base's distances mean nothing for another number of nodes.
+void drop_stale_distances(const Node& top, Node& base) {
+  const Node* distances = base.find("distances");
+  const Node* layout = top.find("layout");
+  const Node* nodes = top.find("nodes");
+  if (distances == nullptr) return;
+  const std::size_t rows = distances->children.size();
+  const bool is_stale = layout != nullptr && !layout->children.empty()
+                            ? layout->children.size() != rows
+                            : nodes != nullptr && nodes->text != std::to_string(rows);
+  if (is_stale) base.take("distances");
+}
+
 // Nothing for the default preset, if it has no file.
 std::optional<fs::path> locate(const Node& reference, const std::string& key) {
   std::error_code error;
@@ -66,8 +92,10 @@ class Expander {
     }
     node.type = Node::Type::map;
     std::optional<Node> base = node.take("base");
+    Node result = base ? expand(std::move(*base)) : Node();
+    refuse_counts_over_layout(node, result);
     if (!base) return node;
-    Node result = expand(std::move(*base));
+    drop_stale_distances(node, result);
     lay_over(result, std::move(node));
     return result;
   }

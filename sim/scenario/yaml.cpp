@@ -152,19 +152,12 @@ class TreeBuilder : public YAML::EventHandler {
   int document_start_ = -1;
 };
 
-// Mends the white space that editors and web pages leave and YAML forbids: tabs as indentation (to stops of
-// 8), no-break spaces, and lines that end in a lone carriage return.
-std::string with_plain_spaces(std::string_view text) {
+// YAML forbids tabs as indentation, but editors leave them. They go to stops of 8.
+std::string with_indentation_in_spaces(std::string_view text) {
   std::string plain;
   std::size_t line_start = 0;
   bool in_indentation = true;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    char letter = text[at];
-    if (text.substr(at, 2) == "\xC2\xA0") {
-      letter = ' ';
-      ++at;
-    }
-    if (letter == '\r' && text.substr(at, 3).find('\n') == std::string_view::npos) letter = '\n';
+  for (const char letter : text) {
     if (letter == '\t' && in_indentation && plain.size() - line_start < 8 * max_nesting) {
       plain.append(8 - (plain.size() - line_start) % 8, ' ');
       continue;
@@ -174,6 +167,16 @@ std::string with_plain_spaces(std::string_view text) {
     if (letter == '\n') line_start = plain.size();
   }
   return plain;
+}
+
+// Inside brackets yaml-cpp may queue every token before it reports the first, so they are counted ahead.
+void refuse_too_many_tokens(std::string_view text, const Source& source) {
+  const auto is_mark = [](char letter) {
+    return letter == '[' || letter == '{' || letter == ',' || letter == ':';
+  };
+  if (std::cmp_less_equal(std::ranges::count_if(text, is_mark), max_yaml_nodes)) return;
+  throw InputError(
+      fmt::format("{}: it has too many keys and values; the limit is {}", source.name, max_yaml_nodes));
 }
 
 bool looks_like_text(const std::string& text) {
@@ -205,14 +208,19 @@ void emit(YAML::Emitter& out, const Json& json) {
 }  // namespace
 
 std::vector<Node> parse_yaml_documents(const std::string& text, const Source& source) {
+  refuse_too_many_tokens(text, source);
   TreeBuilder builder(source);
-  std::istringstream input(with_plain_spaces(text));
+  std::istringstream input(with_indentation_in_spaces(plain_text(text)));
   try {
     YAML::Parser parser(input);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    builder.place(error.mark).fail("", "this is not valid YAML: " + excerpt(error.msg));
+    const bool mixes_indentation = text.find("\n\t") != text.npos && text.find("\n ") != text.npos;
+    builder.place(error.mark)
+        .fail("", fmt::format(
+                      "this is not valid YAML: {}{}", excerpt(error.msg),
+                      mixes_indentation ? "; some lines are indented with tabs and some with spaces" : ""));
   }
   return std::move(builder.documents);
 }

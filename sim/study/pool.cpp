@@ -105,8 +105,7 @@ class Pool {
   [[noreturn]] void be_child(std::size_t index, int pipe) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent_) _exit(1);
-    // Ctrl-C reaches the whole process group. Only the parent answers it, so that it never looks like a
-    // crash.
+    // Ctrl-C reaches the whole process group. Only the parent answers, or it would look like a crash.
     const sigset_t interrupt = signal_set({SIGINT});
     sigprocmask(SIG_SETMASK, &interrupt, nullptr);
     if (options_.time_limit_s) {

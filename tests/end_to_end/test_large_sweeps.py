@@ -4,12 +4,11 @@ import os
 import pty
 import signal
 import subprocess
-import tempfile
 import time
 import unittest
 from pathlib import Path
 
-from harness import PINSIM, pinsim, sweep
+from harness import PINSIM, FolderTest, pinsim, sweep
 
 LOAD = """\
 machine: {nodes: 1, cores_per_node: 2}
@@ -39,13 +38,10 @@ def children(process):
     return [int(pid) for pid in found.stdout.split()]
 
 
-class InFolder(unittest.TestCase):
+class InFolder(FolderTest):
     def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        (self.folder / "s.yaml").write_text(LOAD)
-
-    def pinsim(self, *args, **options):
-        return pinsim(*args, cwd=self.folder, **options)
+        super().setUp()
+        self.write("s.yaml", LOAD)
 
     def start(self, *args, stderr=subprocess.PIPE):
         process = self.enterContext(subprocess.Popen([PINSIM, *args], cwd=self.folder, stdout=subprocess.PIPE,

@@ -107,7 +107,7 @@ class RealRuns(unittest.TestCase):
                                      capture_output=True, text=True)
         self.assertIn(checked.returncode, (0, 1), checked.stderr)
         predictions = [float(row["predicted"]) for row in csv.DictReader(checked.stdout.splitlines())]
-        self.assertEqual(predictions, [float(row["predicted"]) for row in rows])
+        self.assertEqual(predictions, [float(f"{float(row['predicted']):.6g}") for row in rows])
 
     def test_it_sets_up_what_the_scenario_says_and_removes_it_when_interrupted(self):
         for ending in signal.SIGINT, signal.SIGTERM:

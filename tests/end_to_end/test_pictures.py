@@ -36,6 +36,16 @@ class Pictures(FolderTest):
         self.pinsim("plot", "s.csv", "-o", "s.png")
         self.assertEqual((self.folder / "s.png").read_bytes()[:4], b"\x89PNG")
 
+    def test_results_that_other_tools_rewrote_give_the_same_chart(self):
+        for name in ("s.csv", "s.json"):
+            self.sweep(name, "jobs.load.threads=1,2,4")
+        rows = [line.split(",") for line in (self.folder / "s.csv").read_text().splitlines()]
+        points = map(json.loads, (self.folder / "s.json").read_text().splitlines())
+        chart = self.pinsim("plot", "-", stdin=(self.folder / "s.csv").read_text()).stdout
+        for text in ("".join(";".join(reversed(row)) + "\r\n" for row in rows),
+                     "\n".join(json.dumps(point, indent=2) for point in points)):
+            self.assertEqual(self.pinsim("plot", "-", stdin=text).stdout, chart)
+
     def test_further_keys_are_panels(self):
         self.sweep("s.csv", "jobs.load.threads=1,2,4", "jobs.load.work=10ms,20ms,50ms", "jobs.load.nice=0,5")
         self.pinsim("plot", "s.csv")
@@ -90,8 +100,13 @@ class Pictures(FolderTest):
         self.sweep("s.json", "jobs.load.threads=1,2")
         self.write("cut.json", (self.folder / "s.json").read_text()[:-20])
         self.write("other.csv", "a,b\n1,2\n")
+        self.write("typed.csv", "seed,status,jobs.a.time_s\n1,ok,2\n2,ok,3 s\n")
+        self.write("deep.json", '{"jobs": ' + "[" * 1_000_000)
+        self.write("long.csv", "seed,status,jobs.a.time_s\n" + "1,ok,2\n" * 200_000)
         self.write("old.svg", "old")
         for args, message in [(["cut.json"], "cut.json:2:"), (["other.csv"], "no results here"),
+                              (["typed.csv"], "typed.csv:3: jobs.a.time_s"), (["deep.json"], "too deeply"),
+                              (["long.csv"], "too much to draw"),
                               (["s.json", "--figure", "jobs.load.tim_s"], "did you mean jobs.load.time_s"),
                               (["s.json", "--x", "work"], "jobs.load.threads"),
                               (["s.json", "--breakdown", "lod"], "did you mean load")]:

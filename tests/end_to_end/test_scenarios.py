@@ -3,11 +3,8 @@
 import csv
 import io
 import json
-import tempfile
-import unittest
-from pathlib import Path
 
-from harness import pinsim, run
+from harness import FolderTest, pinsim, run
 
 CLEAN = """\
 machine: {nodes: 1, cores_per_node: 4, threads_per_core: 1}
@@ -29,10 +26,7 @@ def job(keys):
     return "jobs:\n  a:\n    type: vm_start\n" + "".join(f"    {key}\n" for key in keys.split("; "))
 
 
-class InFolder(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
+class InFolder(FolderTest):
     def file(self, name, content):
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
@@ -54,8 +48,8 @@ class BadInput(InFolder):
             (job("memory: 16"), ":4: jobs.a.memory: .*no unit"),
             (job("memory: 16ms"), ":4: jobs.a.memory: .*wrong unit"),
             (job("memory: 99999999999999999999GiB"), ":4: jobs.a.memory: .*out of range"),
-            (job("memory:"), ":4: jobs.a.memory: the value is missing"),
-            (job("threads: 2"), ":2: jobs.a: `memory` is missing"),
+            (job("memory: 1GiB; threads:"), ":5: jobs.a.threads: the value is missing"),
+            (job("threads: 2"), ":2: jobs.a: .*`memory` is missing"),
             (job("memory: 1GiB; nice: 20"), ":5: jobs.a.nice: .*from -20 to 19"),
             (job("memory: 1GiB; threads: 4294967297"), ":5: jobs.a.threads: .*out of range"),
             (job("memory: 1GiB; pages: huge"), ":5: jobs.a.pages: .*did you mean hugetlb"),
@@ -73,6 +67,7 @@ class BadInput(InFolder):
             ("# nothing\n", ": it is empty"),
             ("jobs: [", ":1: this is not valid YAML"),
             (",", ":1: this is not valid YAML"),
+            ("jobs:\n\ta: {}\n  b: {}", ":3: this is not valid YAML: .*tabs"),
             ("jobs: &a {a: *a}", ":1: .*inside its own anchor"),
             (b"\x7fELF\x02\x01\x00\xff\xfe\x1b[2J", ":1: "),
         ]:
@@ -100,7 +95,7 @@ class BadInput(InFolder):
     def test_limits(self):
         laughs = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
         many_cpus = "machine: {layout: [{node: 0, cores: [" + "0-8191, " * 1000 + "]}]}\n" + job("memory: 1G")
-        for content in [CLEAN + "#" * 2**20, "jobs: " + "[" * 500_000, laughs, many_cpus,
+        for content in [CLEAN + "#" * 2**20, "jobs: " + "[" * 500_000, "jobs: " + "[" * 100, laughs, many_cpus,
                         job("memory: 1GiB; threads: 100; instances: 1000")]:
             with self.subTest(content[:40]):
                 self.assertIn("the limit is", self.refused(content))
@@ -110,6 +105,10 @@ class BadInput(InFolder):
         self.refused(job("memory: 1"), "-o", old)
         self.assertEqual(old.read_text(), "precious")
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["out.json", "s.yaml"])
+
+    def test_the_output_may_not_be_the_scenario(self):
+        self.assertIn("would replace", self.refused(CLEAN, "-o", "./s.yaml"))
+        self.assertEqual((self.folder / "s.yaml").read_text(), CLEAN)
 
     def test_a_full_disk_is_an_error(self):
         self.assertIn("cannot write", self.refused(CLEAN, "-o", "/dev/full"))
@@ -131,6 +130,8 @@ jobs:
             "UTF-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
             "tabs": CLEAN.replace("  ", "\t").replace(": ", ":\t"),
             "no-break spaces": CLEAN.replace(" ", "\u00a0"),
+            "Markdown": f"```yaml\n{CLEAN}```\n",
+            "colours": CLEAN.replace("jobs", "\x1b[36mjobs\x1b[0m"),
             "markers": "---\n" + CLEAN + "...\n",
             "units": CLEAN.replace("200ms", "0.2 S").replace("1.5", "150%").replace("cpu\n", "CPU\n"),
             "anchors": anchored,
@@ -156,7 +157,15 @@ class Presets(InFolder):
         scenario = self.file("s.yaml", "machine: {base: hosts/mine.yaml, bandwidth: {link: 7GB/s}}\n" + job("memory: 1G"))
         expected = self.resolved("epyc-7j13")
         expected["bandwidth"].update(node="11GB/s", link="7GB/s")
-        self.assertEqual({"format": 1, **self.resolved(scenario)["machine"]}, {**expected, "nodes": 3})
+        self.assertEqual({"format": 1, **self.resolved(scenario)["machine"]}, {**expected, "nodes": 3, "distances": []})
+
+    def test_counts_that_a_layout_would_overrule_are_refused(self):
+        layout = "machine: {layout: [{node: 0, cores: [0, 1]}]}\n"
+        self.file("m.yaml", layout)
+        for machine in (layout, "machine: m.yaml\n"):
+            scenario = machine + job("memory: 1G")
+            self.assertIn("`layout` in", self.refused(scenario, "--set", "machine.nodes=4"))
+            self.pinsim("run", "s.yaml", "--set", "machine.nodes=4", "--set", "machine.layout=[]")
 
     def test_an_error_in_a_machine_file_names_that_file(self):
         self.file("m.yaml", "nodes: 1\nsmt_gain: 7")

@@ -28,8 +28,8 @@ class Show(unittest.TestCase):
 
     def test_keys_have_their_defaults(self):
         defaults = {key["key"]: key["default"] for key in show("keys", "vm_start")}
-        self.assertEqual([defaults[f"jobs.NAME.{key}"] for key in ("memory", "pages", "helpers.nice")],
-                         ["required", "thp", "19"])
+        self.assertEqual([defaults[f"jobs.NAME.{key}"] for key in ("threads", "pages", "helpers.nice")],
+                         ["1", "thp", "19"])
 
     def test_figures_are_those_of_the_sweep(self):
         self.assertIn("jobs.guest.pin_speedup", [figure["figure"] for figure in show("figures", "vfio-pinning")])
@@ -63,7 +63,7 @@ class Schema(unittest.TestCase):
                 self.validator.validate(show(path))
 
     def test_it_refuses_what_the_program_does(self):
-        for keys in [{"memory": 16}, {"memory": "16"}, {}, {"memory": "1G", "work": "1s"},
+        for keys in [{"memory": 16}, {"memory": "16"}, {"memory": "1G", "threads": 0}, {"memory": "1G", "work": "1s"},
                      {"memory": "1G", "nice": 20}, {"memory": "1G", "pages": "huge"}]:
             with self.subTest(keys):
                 scenario = {"jobs": {"a": {"type": "vm_start", **keys}}}

@@ -64,7 +64,7 @@ class Axes(unittest.TestCase):
 
     def test_every_point_is_checked_before_the_first_runs(self):
         for axes, expected in [
-            (["jobs.a.cpus=0,1,9"], r"jobs.a.cpus: .*\(at the point jobs.a.cpus=9\)"),
+            (["jobs.a.cpus=0,1,9"], r"error: --vary: jobs.a.cpus: .*\(at the point .*jobs.a.cpus=9\)"),
             (["jobs.a.thread=1"], "did you mean threads"),
             (["jobs.a.threads="], "no values"),
             (["jobs.a.threads=4..1"], "upward"),

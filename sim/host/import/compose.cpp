@@ -20,7 +20,6 @@ constexpr int qemu_most_prealloc_threads = 16;
 constexpr Bytes qemu_least_bytes_per_thread = 64 * MiB;
 constexpr int most_stand_in_threads = 64;
 
-std::string size_text(Bytes bytes) { return quantity_text(Kind::size, static_cast<double>(bytes)); }
 std::string time_text(std::int64_t us) {
   return quantity_text(Kind::duration, static_cast<double>(us * microsecond));
 }
@@ -105,7 +104,7 @@ class Composer {
     IndexSet lost;
     std::ranges::set_difference(set, kept, std::back_inserter(lost));
     findings_.ignore(fmt::format("{} {} of {}, which this machine or an enclosing cgroup lacks.", what,
-                                 printable(to_ranges(lost)), owner));
+                                 excerpt(to_ranges(lost)), owner));
     set = std::move(kept);
   }
 
@@ -240,7 +239,7 @@ std::string comment(std::string_view title, const std::vector<std::string>& text
   std::string block = fmt::format("# {}:\n", title);
   for (const std::string& text : texts) {
     std::string line = "#   -";
-    for (const std::string& word : split_words(printable(text, 1000))) {
+    for (const std::string& word : split_words(printable(shortened(text, 1000)))) {
       if (line.size() + 1 + word.size() > 100 && line.size() > 5)
         block += std::exchange(line, "#    ") + '\n';
       line += ' ' + word;
@@ -266,7 +265,7 @@ Json compose(Findings& findings, WeightRule rule) {
   const bool has_jobs = !findings.guests.empty() || !findings.groups.empty();
   if (!has_jobs && findings.machines.empty()) {
     throw InputError(fmt::format("there is no machine, guest or limit to import; ignored were {}",
-                                 printable(fmt::to_string(fmt::join(findings.ignored, " ")), 400)));
+                                 shortened(fmt::to_string(fmt::join(findings.ignored, " ")), 400)));
   }
   MachineSpec machine = findings.machines.empty() ? stand_in_machine(findings) : join_machines(findings);
   size_unknown_nodes(machine, findings);

@@ -164,7 +164,7 @@ void read_hwloc(const std::string& file, pugi::xml_node topology, Findings& find
     Field{file}.fail(
         fmt::format("hwloc {} cannot read this topology (version {}). Export version 2: "
                     "lstopo --export-xml-flags v2 machine.xml",
-                    HWLOC_VERSION, printable(version)));
+                    HWLOC_VERSION, excerpt(version)));
   }
   read_topology(file, loaded.get(), findings);
   findings.read_as(file, "hwloc XML");

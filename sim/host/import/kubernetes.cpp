@@ -43,7 +43,7 @@ std::optional<double> quantity(const Node& parent, std::string_view path) {
   }
   field(node, path)
       .fail(fmt::format("'{}' is not a Kubernetes quantity, such as 500m, 1.5, 16G or 16Gi",
-                        printable(flow_text(node))));
+                        excerpt(flow_text(node))));
 }
 
 std::optional<std::int64_t> millicores(const Node& parent, std::string_view path) {
@@ -220,11 +220,11 @@ bool read_manifest(const std::string& file, const Node& document, Findings& find
       continue;
     }
     if (const Node& replicas = at(document, "spec.replicas"); !replicas.is_null() && replicas.text != "1") {
-      findings.assume(fmt::format("{}: one replica of {} runs on this machine.", file, printable(name)));
+      findings.assume(fmt::format("{}: one replica of {} runs on this machine.", file, excerpt(name)));
     }
     return true;
   }
-  findings.ignore(fmt::format("{}: every {}, which has no pod or guest.", file, printable(kind)));
+  findings.ignore(fmt::format("{}: every {}, which has no pod or guest.", file, excerpt(kind)));
   return true;
 }
 

@@ -54,7 +54,7 @@ class Domain {
     const std::string rest = unit.substr(1);
     if (!power || (!rest.empty() && rest != "b" && rest != "ib")) {
       place.fail(fmt::format("libvirt has no unit '{}'; it has bytes, KB, K, KiB, MB, M, MiB and so on",
-                             printable(attribute(element, "unit"))));
+                             excerpt(attribute(element, "unit"))));
     }
     return place.bytes(number, std::pow(rest == "b" ? 1000 : 1024, *power));
   }
@@ -69,7 +69,7 @@ class Domain {
     for (const std::string& part : parts) {
       const bool excludes = stripped(part).starts_with('^');
       const std::vector<std::string> ends = split(stripped(part).substr(excludes ? 1 : 0), '-');
-      if (ends.size() > 2) place.fail(fmt::format("'{}' is not a range", printable(part)));
+      if (ends.size() > 2) place.fail(fmt::format("'{}' is not a range", excerpt(part)));
       const std::int64_t first = place.whole(ends.front(), 0, max_cpus - 1);
       const std::int64_t last = place.whole(ends.back(), first, max_cpus - 1);
       std::fill(is_member.begin() + first, is_member.begin() + last + 1, !excludes);
@@ -91,8 +91,8 @@ class Domain {
     if (numa.policy.empty() || numa.policy == "strict" || numa.policy == "restrictive")
       numa.policy = "bind";
     else if (numa.policy != "preferred" && numa.policy != "interleave") {
-      field(tuning).fail(fmt::format("mode '{}' is not strict, restrictive, preferred or interleave",
-                                     printable(numa.policy)));
+      field(tuning).fail(
+          fmt::format("mode '{}' is not strict, restrictive, preferred or interleave", excerpt(numa.policy)));
     }
     return numa;
   }
@@ -172,7 +172,7 @@ class Domain {
       } else if (name == "iommu") {
         guest_.viommu = true;
       } else if (name == "hostdev" || (name == "interface" && type == "vdpa")) {
-        others.insert(fmt::format("<{} type='{}'>", name, printable(type)));
+        others.insert(fmt::format("<{} type='{}'>", name, excerpt(type)));
       }
     }
     if (!others.empty())

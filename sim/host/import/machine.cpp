@@ -7,20 +7,20 @@
 
 #include "models/machine/topology.hpp"
 #include "sim/host/text.hpp"
-#include "sim/scenario/values.hpp"
 
 namespace pinsim::host {
 namespace {
 
 void join(MachineFacts& all, const MachineFacts& more) {
   const bool both_have_nodes = !all.node_of.empty() && !more.node_of.empty();
-  if (all.cpus != more.cpus || (both_have_nodes && all.node_of != more.node_of)) {
-    Field{more.source}.fail(fmt::format("this is not the machine of {}: {}", all.source,
-                                        all.cpus == more.cpus ? "the nodes have other CPUs"
-                                                              : fmt::format("it has CPUs {}, and that has {}",
-                                                                            printable(to_ranges(more.cpus)),
-                                                                            printable(to_ranges(all.cpus)))));
+  const auto refuse = [&](std::string_view cause) {
+    Field{more.source}.fail(fmt::format("this is not the machine of {}: {}", all.source, cause));
+  };
+  if (all.cpus != more.cpus) {
+    refuse(fmt::format("it has CPUs {}, and that has {}", excerpt(to_ranges(more.cpus)),
+                       excerpt(to_ranges(all.cpus))));
   }
+  if (both_have_nodes && all.node_of != more.node_of) refuse("the nodes have other CPUs");
   for (const auto& [node, memory] : more.nodes) {
     if (!all.nodes[node]) all.nodes[node] = memory;
   }
@@ -156,8 +156,6 @@ Json ranges(const std::vector<IndexSet>& sets) {
   return list;
 }
 
-std::string size_text(Bytes bytes) { return quantity_text(Kind::size, static_cast<double>(bytes)); }
-
 }  // namespace
 
 MachineSpec join_machines(Findings& findings) {
@@ -172,7 +170,7 @@ MachineSpec join_machines(Findings& findings) {
 
   MachineSpec machine;
   if (!facts.model.empty())
-    machine.description = printable(fmt::to_string(fmt::join(split_words(facts.model), " ")));
+    machine.description = printable(excerpt(fmt::to_string(fmt::join(split_words(facts.model), " "))));
   for (const auto& [id, memory] : facts.nodes) {
     IndexSet cpus;
     std::ranges::copy_if(facts.cpus, std::back_inserter(cpus),

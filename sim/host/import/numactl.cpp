@@ -67,7 +67,7 @@ class Numactl {
     } else if (what == "size") {
       const std::optional<Suffixed> size = split_suffix(value);
       if (!size || (lower_case(size->suffix) != "mb" && lower_case(size->suffix) != "mib")) {
-        field.fail(fmt::format("'{}' is not a size in MB", printable(value)));
+        field.fail(fmt::format("'{}' is not a size in MB", excerpt(value)));
       }
       facts_.nodes[node] = field.bytes(size->number, MiB);  // numactl's MB
     }

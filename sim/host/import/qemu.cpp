@@ -57,7 +57,7 @@ class Properties {
     const std::string value = lower_case((*this)[key]);
     if (value == "on" || value == "yes" || value == "true" || value == "y") return true;
     if (!has(key) || value == "off" || value == "no" || value == "false" || value == "n") return false;
-    field(key).fail(fmt::format("'{}' is neither on nor off", printable(value)));
+    field(key).fail(fmt::format("'{}' is neither on nor off", excerpt(value)));
   }
 
   [[nodiscard]] int count(const std::string& key, int fallback) const {
@@ -73,7 +73,7 @@ class Properties {
     const std::optional<int> power =
         size && size->suffix.size() == 1 ? prefix_power(size->suffix[0]) : std::nullopt;
     if (!power)
-      place.fail(fmt::format("QEMU takes a size such as 512M or 16G, not '{}'", printable((*this)[key])));
+      place.fail(fmt::format("QEMU takes a size such as 512M or 16G, not '{}'", excerpt((*this)[key])));
     return place.bytes(size->number, std::pow(1024, *power));
   }
 
@@ -187,8 +187,7 @@ class CommandLine {
     const std::string lower = lower_case(path);
     const bool is_huge = contains(lower, "huge");
     const bool is_gigantic = is_huge && (contains(lower, "1g") || contains(lower, "1048576"));
-    assume(fmt::format("{} has pages of {}, going by its name; the command line does not say.",
-                       printable(path),
+    assume(fmt::format("{} has pages of {}, going by its name; the command line does not say.", excerpt(path),
                        is_gigantic ? "1 GiB"
                        : is_huge   ? "2 MiB"
                                    : "4 KiB"));
@@ -215,7 +214,7 @@ class CommandLine {
     }
     if (policy != "bind" && policy != "preferred" && policy != "interleave") {
       backend.field("policy").fail(
-          fmt::format("'{}' is not default, bind, preferred or interleave", printable(policy)));
+          fmt::format("'{}' is not default, bind, preferred or interleave", excerpt(policy)));
     }
     Placement numa{policy, backend.field("host-nodes").indices(backend["host-nodes"])};
     if (numa.nodes.empty()) backend.field("policy").fail("QEMU needs host-nodes with it");
@@ -238,7 +237,7 @@ class CommandLine {
   void read_memory() {
     for (const auto& [id, user] : used_) {
       if (std::ranges::count(backends_, id, [](const Properties& backend) { return backend["id"]; }) == 0) {
-        user.fail(fmt::format("no memory backend has the id '{}'", printable(id)));
+        user.fail(fmt::format("no memory backend has the id '{}'", excerpt(id)));
       }
     }
     Bytes all_bytes = 0;
@@ -253,7 +252,7 @@ class CommandLine {
     }
     for (const Properties& backend : backends_) {
       if (!uses_all && !used_.contains(backend["id"])) {
-        ignore(fmt::format("the backend '{}', which is not the guest's RAM.", printable(backend["id"])));
+        ignore(fmt::format("the backend '{}', which is not the guest's RAM.", excerpt(backend["id"])));
         continue;
       }
       const bool preallocates = preallocates_all_ || backend.is_on("prealloc");
@@ -317,7 +316,7 @@ bool read_commands(const std::string& file, const std::string& text, Findings& f
       if (word.text.ends_with("numactl") || word.text.ends_with("taskset") || word.text == "systemd-run") {
         findings.ignore(
             fmt::format("{}: {} before QEMU; give the job `cpus`, `numa` or a cgroup in its place.", file,
-                        printable(word.text)));
+                        excerpt(word.text)));
       }
     }
     Guest guest = CommandLine(file, findings).read(std::span(words).subspan(*first));

@@ -44,7 +44,7 @@ void read_xml(const std::string& file, const std::string& text, Findings& findin
       read_libvirt(file, lines, name == "domain" ? root : root.child("domain"), findings);
     } else if (root.type() == pugi::node_element) {
       Field{file, lines.line_at(root.offset_debug())}.fail(
-          fmt::format("<{}> is neither hwloc's <topology> nor libvirt's <domain>", printable(name)));
+          fmt::format("<{}> is neither hwloc's <topology> nor libvirt's <domain>", excerpt(name)));
     }
   }
 }
@@ -91,8 +91,9 @@ void read_pasted(const std::string& file, const std::string& text, Findings& fin
       std::ranges::count(text, '<') > most_lines_or_tags) {
     Field{file}.fail(fmt::format("the limit is {0} lines and {0} XML tags", most_lines_or_tags));
   }
-  if (read_known(file, plain_text(text), findings)) return;
-  if (stripped(plain_text(text)).empty()) Field{file}.fail("it is empty");
+  const std::string plain = plain_text(text);
+  if (read_known(file, plain, findings)) return;
+  if (trimmed(plain).empty()) Field{file}.fail("it is empty");
   if (contains(text, std::string(1, '\0'))) Field{file}.fail("it is not UTF-8 text; save it as that");
   Field{file}.fail(
       "this is none of what import reads: the output of lscpu (in English: LC_ALL=C lscpu) or numactl -H, "

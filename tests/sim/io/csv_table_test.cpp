@@ -7,7 +7,7 @@
 namespace pinsim {
 namespace {
 
-CsvTable read(std::string_view text) { return {text, "t.csv", {"threads", "time_s"}}; }
+CsvTable read(std::string_view text) { return {std::string(text), "t.csv", {"threads", "time_s"}}; }
 
 std::string complaint(std::string_view text) {
   try {
