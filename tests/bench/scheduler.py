@@ -27,16 +27,18 @@ def run_once(scenario):
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, result["run"]["events"])
 
 
-def cost(scenario, seconds):
-    """The best of three runs."""
-    return min((run_once({**scenario, "duration": f"{seconds}s"}) for _ in range(3)), key=lambda c: c.cpu_s)
+def costs(*scenarios):
+    """The best of five runs of each. They take turns, so that a busy spell on the host hits all alike."""
+    rounds = [[run_once(scenario) for scenario in scenarios] for _ in range(5)]
+    return [min(runs, key=lambda cost: cost.cpu_s) for runs in zip(*rounds)]
 
 
-def host(cpus, threads, kernel, limit):
+def host(cpus, threads, kernel, limit, seconds):
     """Half the threads spin. The others answer requests that would take a quarter of the machine."""
     return {
         "machine": {"nodes": 2, "cores_per_node": cpus // 4, "threads_per_core": 2},
         "kernel": kernel,
+        "duration": f"{seconds}s",
         "cgroups": {"batch": {"limit": limit}, "web": {}},
         "jobs": {
             "batch": {"type": "cpu", "threads": threads // 2, "cgroup": "batch"},
@@ -46,9 +48,8 @@ def host(cpus, threads, kernel, limit):
     }
 
 
-def nanoseconds_per_event(scenario, seconds):
+def nanoseconds_per_event(short, long):
     """From the difference of two runs, which leaves out the cost of starting the threads."""
-    short, long = cost(scenario, seconds / 10), cost(scenario, seconds)
     return 1e9 * (long.cpu_s - short.cpu_s) / (long.events - short.events)
 
 
@@ -58,15 +59,15 @@ def verdict(name, ratio, most, detail):
 
 
 def machine_size(kernel, limited):
-    small, large = (
-        nanoseconds_per_event(host(cpus, threads, kernel, cpus / 2 if limited else "max"), 2560 / cpus)
-        for cpus, threads in ((8, 16), (256, 2000)))
+    runs = costs(*(host(cpus, threads, kernel, cpus / 2 if limited else "max", cpu_seconds / cpus)
+                   for cpus, threads in ((8, 16), (256, 2000)) for cpu_seconds in (128, 1280)))
+    small, large = nanoseconds_per_event(*runs[:2]), nanoseconds_per_event(*runs[2:])
     name = f"an event on 256 CPUs and 2,000 threads over 8 and 16, {kernel}{', throttled' if limited else ''}"
     return verdict(name, large / small, 3, f"{large:.0f} against {small:.0f} ns")
 
 
 def simulated_time():
-    short, long = (cost(host(8, 16, "linux-5.14", 4), seconds) for seconds in (100, 1000))
+    short, long = costs(*(host(8, 16, "linux-5.14", 4, seconds) for seconds in (100, 1000)))
     return all([
         verdict("CPU time of ten times the simulated time", long.cpu_s / short.cpu_s, 12,
                 f"{long.cpu_s:.2f} against {short.cpu_s:.2f} s"),
@@ -78,9 +79,9 @@ def simulated_time():
 def idle_time():
     def sparse(interval):
         job = {"type": "requests", "work": "30ms", "interval": interval, "count": 30_000, "cgroup": "app"}
-        return cost({"cgroups": {"app": {"limit": 0.2}}, "jobs": {"web": job}}, 365 * 86400)
+        return {"cgroups": {"app": {"limit": 0.2}}, "jobs": {"web": job}}
 
-    near, far = sparse("1s"), sparse("1000s")
+    near, far = costs(sparse("1s"), sparse("1000s"))
     return verdict("the same requests a thousand times further apart", far.cpu_s / near.cpu_s, 1.5,
                    f"{far.events} against {near.events} events")
 
