@@ -12,4 +12,5 @@ sweep:
     one_thread: {jobs.guest.threads: 1}
     outside: {}
     joined: {jobs.guest.helpers.charge: join}
+    joined_at_nice_0: {jobs.guest.helpers.charge: join, jobs.guest.helpers.nice: 0}
 columns: [jobs.guest.time_s, cgroups.other.mean_cpus]

@@ -33,7 +33,8 @@ class Accounting(unittest.TestCase):
 class Walks(unittest.TestCase):
     def test_a_folio_is_one_step_if_it_is_huge(self):
         machine = host({"walk_hugetlb": "300ns", "walk_small": "300ns", "pin_page": "100ns"})
-        for pages, folios, steps in (("hugetlb", False, PAGES), ("hugetlb", True, SLABS), ("4k", True, PAGES)):
+        for pages, folios, steps in (("hugetlb", False, PAGES), ("hugetlb", True, SLABS),
+                                     ("4k", True, PAGES)):
             job = guest(machine, pages=pages, folios=folios, prealloc_threads=1)
             self.assertAlmostEqual(job["pin_s"], steps * 400e-9, 6)
 
@@ -56,7 +57,7 @@ class Chunks(unittest.TestCase):
         self.assertAlmostEqual(job["pin_s"], 0.5, 4)
 
     def test_cuts_inside_gigantic_pages_make_smaller_mappings(self):
-        # The calls are 0-2 and 2-14 GiB. The first is cut every 256 MiB, and the second at 3, 4.5, 6 GiB and so on.
+        # The call for 0-2 GiB is cut every 256 MiB, and that for 2-14 GiB at 3, 4.5, 6 GiB and so on.
         for align, split_pages in (("2MiB", 2 + 4), ("1GiB", 0)):
             iommu = guest(memory="14GiB", pages="gigantic", threads=2, align=align)["iommu"]
             self.assertEqual((iommu["pages_1g"], iommu["pages_2m"], iommu["pages_4k"]),
@@ -74,7 +75,8 @@ class Chunks(unittest.TestCase):
 class Helpers(unittest.TestCase):
     def test_a_pool_saves_creating_and_moving_them(self):
         machine = host({"thread_create": "3ms", "cgroup_attach": "2ms"}, cgroups={"vm": {}})
-        for helpers, cost in (({}, 0.003), ({"charge": "join"}, 0.005), ({"charge": "join", "pool": True}, 0)):
+        for helpers, cost in (({}, 0.003), ({"charge": "join"}, 0.005),
+                              ({"charge": "join", "pool": True}, 0)):
             job = guest(machine, threads=4, cgroup="vm", helpers=helpers, **UNLOCKED)
             self.assertAlmostEqual(job["cpu_s"], 2 + 3 * cost, 4)
 
@@ -82,7 +84,8 @@ class Helpers(unittest.TestCase):
         machine = host(cgroups={"vm": {"quota": "10ms", "period": "10ms"}})
         for keys in ({"helpers": {"charge": "join", "cap_by_quota": False}},
                      {"threads_in": "vmm", "container_lock": False}):
-            self.assertAlmostEqual(guest(machine, threads=4, cgroup="vm", **keys, **UNLOCKED)["pin_s"], 2, delta=0.05)
+            job = guest(machine, threads=4, cgroup="vm", **keys, **UNLOCKED)
+            self.assertAlmostEqual(job["pin_s"], 2, delta=0.05)
 
     def test_they_follow_a_policy_on_the_memory_and_only_on_request_one_on_the_threads(self):
         # A caller that clears remotely does two chunks of 128 MiB while each helper does three.
@@ -101,8 +104,10 @@ class Helpers(unittest.TestCase):
 
     def test_they_escape_the_memory_limit_unless_they_are_charged(self):
         machine = host(cgroups={"vm": {"memory_limit": "1GiB"}})  # the caller's own quarter fits
-        for helpers, status in (({}, "ok"), ({"charge_memory": True}, "enomem"), ({"charge": "join"}, "enomem")):
-            self.assertEqual(guest(machine, threads=4, cgroup="vm", helpers=helpers, **UNLOCKED)["status"], status)
+        for helpers, status in (({}, "ok"), ({"charge_memory": True}, "enomem"),
+                                ({"charge": "join"}, "enomem")):
+            job = guest(machine, threads=4, cgroup="vm", helpers=helpers, **UNLOCKED)
+            self.assertEqual(job["status"], status)
 
 
 class Preallocation(unittest.TestCase):
@@ -114,18 +119,22 @@ class Preallocation(unittest.TestCase):
                 {"memory": "2GiB", "numa": {"policy": "bind", "nodes": 1}, "prealloc_cpus": far_cpus}])
             job = done["jobs"]["guest"]
             self.assertAlmostEqual(job["prealloc_s"], expected, 4)
-            self.assertEqual((job["prealloc_threads_used"], job["locked_bytes"]), (4 if together else 2, 4 * GIB))
-            self.assertEqual((used_gib(done), done["nodes"]["1"]["remote_share"]), ([2, 2], far_cpus == "0-7"))
+            self.assertEqual((job["prealloc_threads_used"], job["locked_bytes"]),
+                             (4 if together else 2, 4 * GIB))
+            self.assertEqual((used_gib(done), done["nodes"]["1"]["remote_share"]),
+                             ([2, 2], far_cpus == "0-7"))
 
     def test_its_cpus_choose_the_node_unless_a_cpuset_forbids_them(self):
         self.assertEqual(used_gib(start(prealloc_threads=2, prealloc_cpus="8-15")), [0, 2])
-        done = start(host(cgroups={"vm": {"cpus": "0-7"}}), cgroup="vm", prealloc_threads=2, prealloc_cpus="8-15")
+        done = start(host(cgroups={"vm": {"cpus": "0-7"}}), cgroup="vm", prealloc_threads=2,
+                     prealloc_cpus="8-15")
         self.assertEqual(used_gib(done), [2, 0])
         self.assertIn("outside the cpuset", done["warnings"][0])
 
     def test_without_the_barrier_each_populate_holds_up_the_next_threads_stack(self):
-        together, alone = (guest(host({"thread_create": "40us"}), prealloc_threads=4, prealloc_method="populate",
-                                 prealloc_barrier=barrier) for barrier in (True, False))
+        together, alone = (guest(host({"thread_create": "40us"}), prealloc_threads=4,
+                                 prealloc_method="populate", prealloc_barrier=barrier)
+                           for barrier in (True, False))
         self.assertAlmostEqual(together["prealloc_s"], 2 / 4, delta=0.01)
         self.assertAlmostEqual(alone["prealloc_s"], 2, delta=0.01)
         self.assertEqual(alone["limited_by"], "mmap_lock")
@@ -162,11 +171,12 @@ class Remarks(unittest.TestCase):
     def test_what_no_table_backs_says_so(self):
         self.assertNotIn("not validated", self.remarks())
         for keys in [{"folios": True}, {"lockless": "all"}, {"accounting": "atomic"}, {"threads_in": "vmm"},
-                     {"align": "1GiB"}, {"min_chunk": "1GiB"}, {"threads": 64}, {"pages": "4k"}, {"instances": 2},
+                     {"align": "1GiB"}, {"min_chunk": "1GiB"}, {"threads": 64}, {"pages": "4k"},
                      {"devices": 2, "viommu": True}, {"numa": {"policy": "interleave"}}, {"fail_at": 0},
                      {"zones": [{"memory": "256MiB"}]}, {"fragmentation": {"compaction_share": 0.1}},
                      {"prealloc_threads": 2, "prealloc_barrier": False}, {"helpers": {"charge": "join"}},
-                     {"helpers": {"follow_cpuset": True}}, {"machine": "sparc-t7-4"}, {"machine": "generic"}]:
+                     {"instances": 2}, {"helpers": {"follow_cpuset": True}},
+                     {"machine": "sparc-t7-4"}, {"machine": "generic"}]:
             with self.subTest(keys):
                 self.assertIn("not validated", self.remarks(**keys))
 
@@ -176,7 +186,8 @@ class Remarks(unittest.TestCase):
                             ({"zones": [zone] * 129}, "limit is 128 zones"),
                             ({"zones": [zone] * 2, "numa": {"policy": "interleave"}}, "its own `numa`"),
                             ({"align": "3MiB"}, "multiple of 2 MiB"), ({"prealloc_cpus": 999}, "999"),
-                            ({"fail_at": "2GiB"}, "past the end"), ({"fail_at": 0, "devices": 0}, "nothing is pinned")]:
+                            ({"fail_at": "2GiB"}, "past the end"),
+                            ({"fail_at": 0, "devices": 0}, "nothing is pinned")]:
             with self.subTest(cause):
                 scenario = {"jobs": {"guest": {"type": "vm_start", "memory": "2GiB", **keys}}}
                 self.assertIn(cause, pinsim("run", "-", stdin=scenario, status=2).stderr)

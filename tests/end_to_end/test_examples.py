@@ -11,7 +11,8 @@ from harness import EXAMPLES, pinsim
 
 @functools.cache
 def results(name):
-    command = re.search(rf"^#   pinsim (run|sweep|find) {name}$", (EXAMPLES / f"{name}.yaml").read_text(), re.MULTILINE)
+    text = (EXAMPLES / f"{name}.yaml").read_text()
+    command = re.search(rf"^#   pinsim (run|sweep|find) {name}$", text, re.MULTILINE)
     assert command, "no command at its head"
     with tempfile.TemporaryDirectory() as elsewhere:
         output = pinsim(command[1], name, "--format", "json", cwd=elsewhere).stdout

@@ -17,7 +17,8 @@ class Undo(unittest.TestCase):
     def test_nothing_stays_behind_under_any_alternative(self):
         failures = [({"fail_at": "3GiB"}, "efault"), ({"memlock_limit": "3GiB"}, "enomem"),
                     ({"signal_at": "700ms"}, "eintr")]
-        ways = [{"locked_vm_cache": 5000, "uncharged": "100MiB"}, {"accounting": "upfront", "uncharged": "100MiB"},
+        ways = [{"locked_vm_cache": 5000, "uncharged": "100MiB"},
+                {"accounting": "upfront", "uncharged": "100MiB"},
                 {"accounting": "atomic", "folios": True, "pages": "gigantic"}, {"threads_in": "vmm"},
                 {"threads_in": "vmm", "container_lock": False, "accounting": "upfront"},
                 {"zones": [{"memory": "1GiB"}, {"memory": "3GiB"}], "devices": 2, "viommu": True}]
@@ -37,11 +38,12 @@ class Signals(unittest.TestCase):
 
     def test_it_ends_any_phase(self):
         for at, last_phase in ((0.5, "qemu_s"), (2, "prealloc_s"), (3.25, "pin_s")):
-            job = guest(host({"qemu_start": "1s", "walk_hugetlb": "1us"}), pages="hugetlb", prealloc_threads=1,
-                        signal_at=f"{at}s")
+            job = guest(host({"qemu_start": "1s", "walk_hugetlb": "1us"}), pages="hugetlb",
+                        prealloc_threads=1, signal_at=f"{at}s")
             self.assertEqual(job["status"], "eintr")
             self.assertAlmostEqual(job["time_s"], at, delta=0.002)
-            self.assertEqual([phase for phase in ("qemu_s", "prealloc_s", "pin_s") if job[phase]][-1], last_phase)
+            self.assertEqual([phase for phase in ("qemu_s", "prealloc_s", "pin_s") if job[phase]][-1],
+                             last_phase)
 
     def test_one_after_the_end_does_nothing(self):
         self.assertEqual(guest(signal_at="3s")["status"], "ok")
@@ -61,20 +63,25 @@ class Memlock(unittest.TestCase):
                                   ({"accounting": "atomic"}, 80)):
             for more_mib, status in ((0, "ok"), (2, "enomem")):
                 other = {"memory": f"{4096 - charged_mib + more_mib}MiB", "at": "20ms"}
-                job = guest(host({"qemu_start": "1s"}), threads=4, memlock_limit="4GiB", other_lock=other, **keys)
-                self.assertEqual((job["other_lock_status"], job["status"], job["locked_bytes"]), (status, "ok", 2 * GIB))
+                job = guest(host({"qemu_start": "1s"}), threads=4, memlock_limit="4GiB", other_lock=other,
+                            **keys)
+                self.assertEqual((job["other_lock_status"], job["status"], job["locked_bytes"]),
+                                 (status, "ok", 2 * GIB))
 
     def test_a_call_that_would_come_after_the_end_is_never_made(self):
-        job = guest(host(duration="9s", jobs={"later": {"type": "cpu"}}), other_lock={"memory": "1GiB", "at": "5s"})
+        job = guest(host(duration="9s", jobs={"later": {"type": "cpu"}}),
+                    other_lock={"memory": "1GiB", "at": "5s"})
         self.assertEqual((job["status"], job["other_lock_status"]), ("ok", None))
 
     def test_a_call_that_is_under_way_at_the_end_unlocks_again(self):
-        job = guest(host({"locked_vm_update": "1ms"}), memory="2MiB", other_lock={"memory": "1GiB", "at": "2500us"})
+        job = guest(host({"locked_vm_update": "1ms"}), memory="2MiB",
+                    other_lock={"memory": "1GiB", "at": "2500us"})
         self.assertEqual((job["other_lock_status"], job["locked_bytes"]), ("ok", 2 * MIB))
 
     def test_pages_that_need_no_charge_take_no_lock(self):
         job = guest(uncharged="1536MiB", memlock_limit="512MiB")
-        self.assertEqual((job["status"], job["locked_bytes"], acquisitions(job, "write")), ("ok", 512 * MIB, 256))
+        self.assertEqual((job["status"], job["locked_bytes"], acquisitions(job, "write")),
+                         ("ok", 512 * MIB, 256))
 
     def test_a_cache_that_they_leave_unused_is_given_back(self):
         job = guest(threads=4, uncharged="1GiB", locked_vm_cache=CHUNK_PAGES)

@@ -1,5 +1,6 @@
 """padata under its three sets of rules, ktask's users, vCPUs and touch_memory."""
 
+import functools
 import unittest
 
 from harness import run
@@ -34,7 +35,8 @@ class Rules(unittest.TestCase):
 
     def test_every_unit_is_done_once(self):
         for rules in ("proposal", "mainline", "ktask"):
-            job = loop(f"rules: {rules}, threads: 7, size: 1000001kB, min_chunk: 3MB, align: 7kB, memory_nodes: 0-1")
+            job = loop(f"rules: {rules}, threads: 7, size: 1000001kB, min_chunk: 3MB, align: 7kB,"
+                       " memory_nodes: 0-1")
             self.assertEqual(job["units_done"], 954)
             self.assertAlmostEqual(job["cpu_s"], 0.954, 6)
 
@@ -48,11 +50,13 @@ class Rules(unittest.TestCase):
 
     def test_helpers_default_by_rules_in_either_order(self):
         for keys in ("rules: ktask, helpers: {nice: 5}", "helpers: {nice: 5}, rules: ktask"):
-            helpers = result("padata", f"size: 1MiB, steps: [compute: 1us], {keys}")["scenario"]["jobs"]["it"]["helpers"]
-            self.assertEqual((helpers["nice"], helpers["charge"], helpers["cap_by_quota"]), (5, "none", False))
+            done = result("padata", f"size: 1MiB, steps: [compute: 1us], {keys}")
+            helpers = done["scenario"]["jobs"]["it"]["helpers"]
+            self.assertEqual((helpers["nice"], helpers["charge"], helpers["cap_by_quota"]),
+                             (5, "none", False))
 
     def test_ktask_helpers_work_where_the_memory_is_and_move_on(self):
-        # The caller stays on node 0. The helper starts on node 1, and ends its half first if the caller is held up.
+        # The helper starts on node 1, and ends its half first, since the caller is held up on node 0.
         done = run(MACHINE + """jobs:
   it: {type: padata, rules: ktask, threads: 2, cpus: 0, size: 1GiB, unit: 1MiB, memory_nodes: 0-1,
        steps: [clear: 1MiB]}
@@ -98,15 +102,16 @@ class Failures(unittest.TestCase):
 
     def test_lockdep_warns_whether_or_not_anybody_blocks(self):
         for mode, status in (("read", "ok"), ("write", "deadlock")):
-            done = result("padata", f"size: 1MiB, threads: 4, before_loop: [{mode}_lock: mmap_lock], after_loop:"
-                          " [unlock: mmap_lock], steps: [read_lock: mmap_lock, compute: 1us, unlock: mmap_lock]")
+            done = result("padata", f"size: 1MiB, threads: 4, before_loop: [{mode}_lock: mmap_lock],"
+                          " after_loop: [unlock: mmap_lock],"
+                          " steps: [read_lock: mmap_lock, compute: 1us, unlock: mmap_lock]")
             self.assertEqual(done["jobs"]["it"]["status"], status)
             self.assertIn("lockdep", done["warnings"][0])
         self.assertIn("main holds mmap_lock for writing", done["jobs"]["it"]["reason"])
 
     def test_lockdep_is_quiet_about_other_locks(self):
-        done = result("padata", "size: 1MiB, threads: 4, locks: [a], before_loop: [write_lock: a], after_loop:"
-                      " [unlock: a], steps: [read_lock: mmap_lock, unlock: mmap_lock]")
+        done = result("padata", "size: 1MiB, threads: 4, locks: [a], before_loop: [write_lock: a],"
+                      " after_loop: [unlock: a], steps: [read_lock: mmap_lock, unlock: mmap_lock]")
         self.assertEqual((done["jobs"]["it"]["status"], done["warnings"]), ("ok", []))
 
 
@@ -123,13 +128,15 @@ class Hugetlbfs(unittest.TestCase):
         self.assertAlmostEqual(self.time("clear_gigantic", "memory: 32GiB, threads: 8"), 32 / 4, delta=0.3)
 
     def test_fallocate_works_from_the_callers_node(self):
-        self.assertAlmostEqual(self.time("hugetlb_fallocate", "memory: 32GiB, threads: 8"), 16 / 4 + 16 / 2, 1)
+        self.assertAlmostEqual(self.time("hugetlb_fallocate", "memory: 32GiB, threads: 8"), 16 / 4 + 16 / 2,
+                               1)
 
     def test_each_page_takes_a_mutex(self):
         locks = result("hugetlb_fallocate", "memory: 8GiB, threads: 8")["jobs"]["it"]["locks"]
         self.assertEqual(locks["hugetlb_fault_mutex"]["write"]["acquisitions"], 4096)
         # Seven others hold one of 128 mutexes each.
-        self.assertAlmostEqual(locks["hugetlb_fault_mutex"]["write"]["contentions"] / 4096, 7 / 128, delta=0.02)
+        self.assertAlmostEqual(locks["hugetlb_fault_mutex"]["write"]["contentions"] / 4096, 7 / 128,
+                               delta=0.02)
 
     def test_failures_give_the_memory_back(self):
         for kind in ("clear_gigantic", "hugetlb_fallocate"):
@@ -139,11 +146,14 @@ class Hugetlbfs(unittest.TestCase):
                 self.assertEqual([node["used_bytes"] for node in done["nodes"].values()], [0, 0])
 
     def test_the_xeon_gains_more_as_the_size_grows(self):
+        @functools.cache
+        def time(gib, threads):
+            job = {"type": "clear_gigantic", "memory": f"{gib}GiB", "threads": threads}
+            return run({"machine": "xeon-e7-8895v3", "jobs": {"it": job}})["jobs"]["it"]["time_s"]
+
         def speedup(gib, most):
-            one, many = (run({"machine": "xeon-e7-8895v3", "jobs": {"it": {
-                "type": "clear_gigantic", "memory": f"{gib}GiB", "threads": threads}}})["jobs"]["it"]["time_s"]
-                for threads in (1, most))
-            return one / many
+            return time(gib, 1) / time(gib, most)
+
         self.assertTrue(speedup(100, 16) < speedup(200, 16) < speedup(400, 16) < speedup(800, 16))
         # As published, 8 threads pass 8x once a node is full, and gain no more at 400 GiB than at 200.
         self.assertTrue(speedup(100, 8) <= 8 < speedup(200, 8) < speedup(800, 8))
@@ -156,13 +166,14 @@ class Faults(unittest.TestCase):
         self.assertEqual(sum(node["used_bytes"] for node in done["nodes"].values()), 6 << 30)
 
     def test_too_much_is_a_result(self):
-        self.assertEqual(result("touch_memory", "threads: 3, memory: 11GiB")["jobs"]["it"]["status"], "enomem")
+        self.assertEqual(result("touch_memory", "threads: 3, memory: 11GiB")["jobs"]["it"]["status"],
+                         "enomem")
 
     def test_vcpus_clear_one_at_a_time_without_a_barrier_or_per_vma_locks(self):
         def time(kernel, barrier):
-            return run({"kernel": kernel, "machine": {"bandwidth": {
-                "thread": "4GiB/s", "node": "1TiB/s", "softness": 0}}, "jobs": {"it": {
-                    "type": "vcpu_populate", "vcpus": 12, "pages": "gigantic", "barrier": barrier}}})["jobs"]["it"]["time_s"]
+            machine = {"bandwidth": {"thread": "4GiB/s", "node": "1TiB/s", "softness": 0}}
+            job = {"type": "vcpu_populate", "vcpus": 12, "pages": "gigantic", "barrier": barrier}
+            return run({"kernel": kernel, "machine": machine, "jobs": {"it": job}})["jobs"]["it"]["time_s"]
         self.assertAlmostEqual(time("linux-5.14", False), 12 / 4, delta=0.55)
         self.assertAlmostEqual(time("linux-5.14", True), 1 / 4, delta=0.01)
         self.assertAlmostEqual(time("linux-6.18", False), 1 / 4, delta=0.01)

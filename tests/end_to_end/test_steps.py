@@ -13,7 +13,8 @@ machine:
   memory_per_node: 16GiB
   bandwidth: {thread: 1GiB/s, core: none, node: 4GiB/s, link: 2GiB/s, softness: 0, remote_penalty: 0.5}
   distances: [[10, 20], [20, 10]]
-  costs: {wake_latency: 0, deep_idle_exit: 0, wake_up: 0, thread_create: 0, lock: 0, lock_handover: 0, fault: 0}
+  costs: {wake_latency: 0, deep_idle_exit: 0, wake_up: 0, thread_create: 0, lock: 0,
+          lock_handover: 0, fault: 0}
 """
 DEVICES = "disks: {ssd: {bandwidth: 100MB/s, latency: 1ms}}\nlinks: {net: {bandwidth: 50MB/s}}\n"
 
@@ -53,8 +54,8 @@ class Steps(unittest.TestCase):
 
     def test_merging_units_keeps_the_answer_and_saves_steps(self):
         def result(merge):
-            return run(MACHINE + f"jobs:\n  it: {{type: program, threads: 3, repeat: 50000, merge_up_to: {merge},"
-                       " steps: [compute: 2us, clear: 1KiB]}")
+            return run(MACHINE + f"jobs:\n  it: {{type: program, threads: 3, repeat: 50000,"
+                       f" merge_up_to: {merge}, steps: [compute: 2us, clear: 1KiB]}}")
         merged, plain = result("100us"), result(0)
         self.assertAlmostEqual(merged["jobs"]["it"]["time_s"] / plain["jobs"]["it"]["time_s"], 1, 3)
         self.assertLess(merged["run"]["events"], plain["run"]["events"] / 20)
@@ -106,8 +107,8 @@ class BadSteps(unittest.TestCase):
     def refusal(self, *steps, keys="type: program"):
         """The first step is on line 6."""
         lines = "".join(f"      - {step}\n" for step in steps)
-        return pinsim("run", "-", stdin=f"jobs:\n  it:\n    <<: {{{keys}}}\n    locks: [a]\n    steps:\n{lines}",
-                      status=2).stderr
+        scenario = f"jobs:\n  it:\n    <<: {{{keys}}}\n    locks: [a]\n    steps:\n{lines}"
+        return pinsim("run", "-", stdin=scenario, status=2).stderr
 
     def test_each_is_refused_with_its_line(self):
         for steps, line, cause in [
