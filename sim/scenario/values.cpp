@@ -48,9 +48,9 @@ constexpr std::array rate_units{Unit{"TB/s", 1e12},
 constexpr std::array time_units{Unit{"s", second, " sec secs second seconds "},
                                 Unit{"ms", millisecond, " msec "},
                                 Unit{"us", microsecond, " usec \u00b5s \u03bcs "},
-                                Unit{"min", 60 * second, " m mins minute minutes "},
-                                Unit{"h", 3600 * second, " hour hours "},
                                 Unit{"d", day, " day days "},
+                                Unit{"h", 3600 * second, " hour hours "},
+                                Unit{"min", 60 * second, " m mins minute minutes "},
                                 Unit{"ns", 1, " nsec "}};
 constexpr std::array cpu_units{Unit{"", 1, " cpu cpus "}, Unit{"m", 0.001L}, Unit{"%", 0.01L}};
 constexpr std::array no_units{Unit{"", 1}};
@@ -196,6 +196,10 @@ std::string quantity_text(Kind kind, double quantity) {
     if (number < 1 || number >= 1e6) continue;
     std::string text = fmt::format("{:.6g}{}", number, unit.name);
     if (parse_quantity(kind, text) == quantity) return text;
+  }
+  for (const Unit& unit : units) {
+    const long double number = quantity / unit.size;
+    if (number == std::floor(number) && number < 1e15) return fmt::format("{:.0f}{}", static_cast<double>(number), unit.name);
   }
   std::string shortest = fmt::format("{}{}", quantity, units.back().name);
   if (std::abs(quantity) > 1e30 || parse_quantity(kind, shortest) == quantity) return shortest;

@@ -1,6 +1,8 @@
 """The Python module, as pip installs it from the checkout with no network."""
 
+import contextlib
 import importlib
+import io
 import os
 import shutil
 import subprocess
@@ -50,6 +52,12 @@ class Module(unittest.TestCase):
         [best] = self.pinsim.find(LOAD, **question, where=["jobs.a.time_s < 2.5s"])
         self.assertEqual(best["jobs.a.work"], 2)
         self.assertEqual(self.pinsim.find(LOAD, **question, where="jobs.a.time_s < 1ms"), [])
+
+    def test_the_manuals_example_runs(self):
+        example = (harness.ROOT / "docs/sweeps.md").read_text().split("```python")[1].split("```")[0]
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec(example, {})
+        self.assertIn("jobs.guest.pin_s", printed.getvalue())
 
     def test_bad_input_raises_with_the_programs_message(self):
         with self.assertRaisesRegex(self.pinsim.InputError, "^--set: jobs.a.work: `5` has no unit"):

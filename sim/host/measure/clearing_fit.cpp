@@ -97,7 +97,7 @@ class Calibration {
 
   [[nodiscard]] FineNanos fault_ns() const {
     const double page_s = 4.0 * KiB / with(Purpose::small_pages).front().rate;
-    return std::max(0.0, (page_s - 4.0 * KiB / bandwidth_.thread) * second);
+    return (page_s - 4.0 * KiB / bandwidth_.thread) * second;
   }
 
  private:
@@ -146,7 +146,11 @@ void calibrate(MachineSpec& machine, const std::vector<Probe>& probes, Remarks& 
   calibration.fit_node();
   calibration.fit_remote();
   calibration.fit_machine();
-  machine.costs.fault_ns = calibration.fault_ns();
+  if (const FineNanos fault_ns = calibration.fault_ns(); fault_ns > 0) {
+    machine.costs.fault_ns = fault_ns;
+  } else {
+    remarks.note("small pages were no slower than huge ones, so the cost of a fault stays generic");
+  }
 }
 
 }  // namespace pinsim::host

@@ -22,11 +22,10 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void refuse(std::string_view cause) {
-  throw InputError(
-      fmt::format("measure: {}. It needs a cgroup with the cpu controller in which it may make others: run "
-                  "it as root, or "
-                  "under `systemd-run --user --scope -p Delegate=yes`, or name one with --cgroup-parent",
-                  cause));
+  throw InputError(fmt::format(
+      "measure: {}. It needs a cgroup with the cpu controller in which it may make others: run it as root, "
+      "or under `systemd-run --user --scope -p Delegate=yes`, or name one with --cgroup-parent",
+      cause));
 }
 
 long file_system_of(const fs::path& path) {
@@ -97,8 +96,8 @@ void RealCgroups::write(std::size_t cgroup, const char* file, const std::string&
 
 std::size_t RealCgroups::add(const CgroupSpec& spec, std::size_t parent) {
   const std::size_t cgroup = made_.size();
-  make(made_[parent] /
-       fmt::format("{}-{:.200}", cgroup, spec.name));  // a bare name could be a file's: `tasks`
+  // A bare name could be that of a file, such as `tasks`.
+  make(made_[parent] / fmt::format("{}-{:.200}", cgroup, spec.name));
   if (is_version_2_) {
     write(cgroup, "cgroup.type", "threaded");  // so that a cgroup may have both children and processes
     write(parent, "cgroup.subtree_control", "+cpu");

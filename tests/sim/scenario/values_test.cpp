@@ -58,6 +58,7 @@ TEST_CASE("every quantity reads back exactly as it was written") {
   }
   CHECK(quantity_text(Kind::size, 360.0 * GiB) == "360GiB");
   CHECK(quantity_text(Kind::duration, 1.5e6) == "1.5ms");
+  CHECK(quantity_text(Kind::duration, 1234567e3) == "1234567us");
 }
 
 }  // namespace pinsim
