@@ -199,7 +199,8 @@ std::string quantity_text(Kind kind, double quantity) {
   }
   for (const Unit& unit : units) {
     const long double number = quantity / unit.size;
-    if (number == std::floor(number) && number < 1e15) return fmt::format("{:.0f}{}", static_cast<double>(number), unit.name);
+    if (number == std::floor(number) && number < 1e15)
+      return fmt::format("{:.0f}{}", static_cast<double>(number), unit.name);
   }
   std::string shortest = fmt::format("{}{}", quantity, units.back().name);
   if (std::abs(quantity) > 1e30 || parse_quantity(kind, shortest) == quantity) return shortest;

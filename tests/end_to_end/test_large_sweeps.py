@@ -5,10 +5,9 @@ import pty
 import signal
 import subprocess
 import time
-import unittest
 from pathlib import Path
 
-from harness import PINSIM, FolderTest, pinsim, sweep
+from harness import PINSIM, FolderTest, sweep
 
 LOAD = """\
 machine: {nodes: 1, cores_per_node: 2}

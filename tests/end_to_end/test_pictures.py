@@ -147,7 +147,3 @@ class WithoutGnuplot(FolderTest):
         self.assertIn("gnuplot", self.pinsim("run", "-", "--timeline", "t.svg", stdin=QUOTA, status=2).stderr)
         self.pinsim("check", STUDY, "--results", "out")
         self.assertEqual(os.listdir(self.folder / "out"), ["study-1.check.csv"])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -154,7 +154,8 @@ class Presets(InFolder):
     def test_files_are_relative_to_the_file_that_names_them(self):
         self.file("hosts/base.yaml", "format: 1\nbase: epyc-7j13\nbandwidth: {node: 11GB/s}")
         self.file("hosts/mine.yaml", "machine: {base: base.yaml, nodes: 3}")
-        scenario = self.file("s.yaml", "machine: {base: hosts/mine.yaml, bandwidth: {link: 7GB/s}}\n" + job("memory: 1G"))
+        machine = "machine: {base: hosts/mine.yaml, bandwidth: {link: 7GB/s}}\n"
+        scenario = self.file("s.yaml", machine + job("memory: 1G"))
         expected = self.resolved("epyc-7j13")
         expected["bandwidth"].update(node="11GB/s", link="7GB/s")
         self.assertEqual({"format": 1, **self.resolved(scenario)["machine"]}, {**expected, "nodes": 3, "distances": []})

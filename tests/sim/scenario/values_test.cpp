@@ -8,7 +8,8 @@
 namespace pinsim {
 
 TEST_CASE("sizes are binary unless they end in B with no i, in any letter case") {
-  for (const char* text : {"16GiB", "16 GiB", "16gib", "16Gi", "16G", "16g", "16384MiB", "+16GiB", "1.6e1GiB"}) {
+  for (const char* text :
+       {"16GiB", "16 GiB", "16gib", "16Gi", "16G", "16g", "16384MiB", "+16GiB", "1.6e1GiB"}) {
     CHECK(parse_quantity(Kind::size, text) == 17'179'869'184.0);
   }
   for (const char* text : {"16GB", "16gb", "16_000MB"}) CHECK(parse_quantity(Kind::size, text) == 16e9);
@@ -27,7 +28,8 @@ TEST_CASE("times, rates and CPU limits") {
 }
 
 TEST_CASE("what is unclear is refused") {
-  for (const char* text : {"16", "16s", "", "GiB", "1,5GiB", "nanGiB", "infB", "1e5000B", "0x10B", "1 2GiB"}) {
+  for (const char* text :
+       {"16", "16s", "", "GiB", "1,5GiB", "nanGiB", "infB", "1e5000B", "0x10B", "1 2GiB"}) {
     CAPTURE(text);
     CHECK_THROWS_AS(parse_quantity(Kind::size, text), BadValue);
   }

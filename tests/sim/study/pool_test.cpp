@@ -13,7 +13,8 @@ TEST_CASE("results keep their order, their types and every digit, however long t
   const std::string long_text(200'000, 'x');  // more than a pipe holds
   const auto work = [&](std::size_t index) {
     usleep(index == 0 ? 50'000 : 0);
-    return Result{{{"index", static_cast<std::int64_t>(index)}, {"third", 1.0 / 3}, {"text", long_text}, {"null"}}};
+    return Result{
+        {{"index", static_cast<std::int64_t>(index)}, {"third", 1.0 / 3}, {"text", long_text}, {"null"}}};
   };
   const std::vector<Trial> trials = run_all(5, work, {.workers = 3});
   for (std::size_t index = 0; index < trials.size(); ++index) {
