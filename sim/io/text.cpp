@@ -41,6 +41,7 @@ std::string shortened(std::string_view text, std::size_t max_bytes) {
 std::string excerpt(std::string_view text) { return one_line(shortened(text, 100)); }
 
 std::string plain_text(std::string text) {
+  const bool is_utf16 = text.find('\0') != std::string::npos;  // as YAML may be: its bytes must stay in pairs
   std::size_t kept = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
@@ -52,7 +53,7 @@ std::string plain_text(std::string text) {
       ++at;
     } else if (letter == '`' && (kept == 0 || text[kept - 1] == '\n') && text.compare(at, 3, "```") == 0) {
       at = std::min(text.find_first_of("\r\n", at), text.size()) - 1;
-    } else if (letter != '\r' || next == '\0') {  // YAML may be UTF-16, whose bytes must stay in pairs
+    } else if (letter != '\r' || is_utf16) {
       text[kept++] = letter;
     } else if (next != '\n') {
       text[kept++] = '\n';

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <filesystem>
 #include <limits>
@@ -42,9 +43,16 @@ std::size_t occurrences(const std::string& text, std::string_view part) {
   return count;
 }
 
+// A spreadsheet's user may have typed `Jobs.guest.time s`.
+std::string path_of(std::string heading) {
+  if (heading.find('.') == std::string::npos) return column_name(heading) == "status" ? "status" : heading;
+  std::ranges::replace(heading, ' ', '_');
+  return std::isupper(static_cast<unsigned char>(heading.front())) != 0 ? lower_case(heading) : heading;
+}
+
 // A key is a path that a scenario could have, or the name of a labelled axis, which comes before `status`.
 bool is_key(const CsvTable& table, std::size_t column) {
-  const std::string& heading = table.headings()[column];
+  const std::string heading = path_of(table.headings()[column]);
   const auto status = std::ranges::find(table.columns(), "status");
   if (status == table.columns().end()) return false;
   if (heading.find('.') != std::string::npos) return kind_of_path(heading).has_value();
@@ -57,7 +65,7 @@ bool is_amount(const std::string& path, bool is_key) {
 }
 
 Column read_column(const CsvTable& table, std::size_t at, bool is_key) {
-  Column column{table.headings()[at]};
+  Column column{path_of(table.headings()[at])};
   const bool needs_numbers = is_amount(column.path, is_key);
   for (std::size_t row = 0; row < table.size(); ++row) {
     std::string cell = table.value(row, at);

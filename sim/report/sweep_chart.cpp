@@ -242,7 +242,6 @@ class SweepChart {
     picture.command("set yrange [{:e}:{:e}]", floor,
                     quantity.high * (quantity.is_logarithmic() ? 1.5 : 1.06));
     picture.command("set ylabel {}", quote(shortened(quantity.label, 40)));
-    picture.command("unset pointintervalbox");  // or an error bar would blank out its point
     const auto count = static_cast<double>(series_.size());
     const double bar = x_.is_numeric ? 0 : 0.72 / count;
     std::vector<Rows> lines(series_.size());
@@ -267,8 +266,10 @@ class SweepChart {
             fmt::format("{} using 1:2:({:e}) with boxes linecolor '{}'", data, 0.92 * bar, colour));
       }
       if (std::ranges::any_of(line, [](const auto& row) { return row[2] < row[3]; })) {
-        layers.push_back(fmt::format("{} using 1:2:3:4 with yerrorbars pointtype 0 linecolor '{}'", data,
-                                     x_.is_numeric ? colour : "#333333"));
+        // Not yerrorbars, which blank out the point.
+        layers.push_back(
+            fmt::format("{} using 1:3:(0):($4-$3) with vectors nohead linewidth 1.5 linecolor '{}'", data,
+                        x_.is_numeric ? colour : "#333333"));
       }
     }
     picture.plot(layers);

@@ -43,6 +43,7 @@ class Pictures(FolderTest):
         points = map(json.loads, (self.folder / "s.json").read_text().splitlines())
         chart = self.pinsim("plot", "-", stdin=(self.folder / "s.csv").read_text()).stdout
         for text in ("".join(";".join(reversed(row)) + "\r\n" for row in rows),
+                     "\n".join(map(",".join, [[name.upper().replace("_", " ") for name in rows[0]], *rows[1:]])),
                      "\n".join(json.dumps(point, indent=2) for point in points)):
             self.assertEqual(self.pinsim("plot", "-", stdin=text).stdout, chart)
 

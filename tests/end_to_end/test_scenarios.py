@@ -125,7 +125,7 @@ jobs:
 """
         for name, content in {
             "CRLF": CLEAN.replace("\n", "\r\n"),
-            "CR": CLEAN.replace("\n", "\r"),
+            "CR": (CLEAN + "columns: []\n").replace("\n", "\r"),
             "BOM": "\ufeff" + CLEAN,
             "UTF-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
             "tabs": CLEAN.replace("  ", "\t").replace(": ", ":\t"),

@@ -69,7 +69,7 @@ TEST_CASE("calibration recovers the limits that made the rates") {
   CHECK(remarks.notes.empty());
 }
 
-TEST_CASE("a limit that the CPUs never reach is called a guess") {
+TEST_CASE("what the probes cannot tell is called a guess") {
   MachineSpec machine{.nodes = 1, .cores_per_node = 2, .threads_per_core = 1};
   const Topology topology(machine);
   std::vector<Probe> probes = plan_probes(topology, topology.online, {{0, GiB}});
@@ -77,7 +77,8 @@ TEST_CASE("a limit that the CPUs never reach is called a guess") {
   Remarks remarks;
   calibrate(machine, probes, remarks);
   CHECK(machine.bandwidth.node > 60e9);
-  CHECK(remarks.notes.size() == 1);
+  CHECK(machine.costs.fault_ns == CostSpec().fault_ns);  // small pages were as fast as huge ones
+  CHECK(remarks.notes.size() == 2);
 }
 
 TEST_CASE("a controller is found in version 1 if it is mounted there, and otherwise in version 2") {
