@@ -70,6 +70,7 @@ class PlotCommand : public Command {
 
   [[nodiscard]] std::vector<std::string> figures(const SavedResults& results, std::size_t by_default) const {
     std::vector<std::string> paths;
+    paths.reserve(figures_.size());
     for (const std::string& name : figures_) paths.push_back(full_path(results, name));
     if (!paths.empty()) return paths;
     paths = results.leading_figures();

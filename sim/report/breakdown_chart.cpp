@@ -93,6 +93,7 @@ std::optional<Picture> breakdown_chart(const SavedResults& results, const std::s
   const AxisUnit unit = axis_unit("_s", longest);
 
   std::vector<std::string> keys;
+  keys.reserve(results.keys.size());
   for (const SavedResults::Column& key : results.keys) keys.push_back(results.label(key.path));
   std::string subtitle = "The average thread's time, and what limits it.";
   if (!job.empty()) subtitle += fmt::format(" Bars: {}", fmt::join(keys, ", "));
@@ -120,6 +121,7 @@ std::optional<Picture> breakdown_chart(const SavedResults& results, const std::s
   picture.command("set ytics scale 0 {}\nset y2tics scale 0 textcolor '#666666' {}", tics(labels),
                   tics(limits));
   std::vector<std::string> layers;
+  layers.reserve(activities.size());
   for (std::size_t at = 0; at < activities.size(); ++at) {
     layers.push_back(fmt::format(
         "{0} using (0):1:($2/{1:e}):($3/{1:e}):($1-0.36):($1+0.36) with boxxyerror linecolor '{2}'",

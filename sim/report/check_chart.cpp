@@ -37,7 +37,7 @@ void draw_measure(Picture& picture, const Box& box, const StudyCheck& check, std
   std::size_t left_out = 0;
   for (const Comparison& row : check.comparisons) {
     if (row.seen.measure != index) continue;
-    if (!(row.seen.measured > 0 && row.predicted > 0)) {
+    if (row.seen.measured <= 0 || row.predicted <= 0 || std::isnan(row.predicted)) {
       ++left_out;
       continue;
     }

@@ -128,7 +128,7 @@ class JsonReader {
  private:
   void flatten(const std::string& path, const Json& value) {
     if (!value.is_object()) return put(results_.figures, path, value);
-    for (const auto& [name, part] : value.items()) flatten(path + "." + name, part);
+    for (const auto& [name, part] : value.items()) flatten(join_path(path, name), part);
   }
 
   void put(std::vector<Column>& columns, const std::string& path, const Json& value) {

@@ -171,6 +171,7 @@ class SweepChart {
     picture.add_heading(title, subtitle(quantities, wanted));
     if (series_.size() > 1 && !is_heat_map()) {
       std::vector<LegendEntry> legend;
+      legend.reserve(series_.size());
       for (std::size_t at = 0; at < series_.size(); ++at)
         legend.push_back({series_.text(at), series_colour(at)});
       picture.add_legend(results_.label(series_.path), legend);
@@ -219,6 +220,7 @@ class SweepChart {
 
   [[nodiscard]] std::string facet_title(const std::vector<std::size_t>& facet) const {
     std::vector<std::string> parts;
+    parts.reserve(facet.size());
     for (std::size_t at = 0; at < facet.size(); ++at) {
       parts.push_back(results_.label(others_[at].path) + " " + others_[at].text(facet[at]));
     }

@@ -180,6 +180,7 @@ Picture timeline_chart(const Timeline& timeline, const std::string& title) {
   const std::vector<LegendEntry> legend = activity_legend(seen);
   picture.add_legend("", legend);
   std::vector<std::string> layers;
+  layers.reserve(boxes.size());
   for (std::size_t at = 0; at < boxes.size(); ++at) {
     layers.push_back(fmt::format("{} using 1:3:1:2:3:4 with boxxyerror linecolor '{}'",
                                  picture.data(boxes[at]), legend[at].colour));

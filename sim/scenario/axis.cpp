@@ -148,7 +148,7 @@ Override Axis::at(std::size_t index) const {
 std::string Axis::label(std::size_t index) const { return flow_text(at(index).value); }
 
 Json Axis::value(std::size_t index) const {
-  const std::string text = label(index);
+  std::string text = label(index);
   if (kind_ == Kind::flag) return parse_value({.kind = Kind::flag, .is_optional = true}, text) == Value(true);
   if (!is_quantity()) return text;
   const Value value =

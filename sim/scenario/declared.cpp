@@ -16,20 +16,6 @@ namespace {
 // A few bytes of text can name thousands of CPUs, so the file's size does not bound them.
 constexpr std::size_t max_indexes = 2'000'000;
 
-std::string unknown_key_cause(const Node& entry, const std::deque<Key>& keys) {
-  if (entry.is_null() && !entry.name.empty() && std::isdigit(static_cast<unsigned char>(entry.name[0]))) {
-    return "unknown key: inside {...} a comma ends the value, so quote it, as in cpus: \"0-3,8\"";
-  }
-  if (entry.is_null() && entry.name.find_first_of(":=") != std::string::npos) {
-    return "unknown key: a colon and a space go between a key and its value";
-  }
-  std::vector<std::string> names;
-  std::ranges::transform(keys, std::back_inserter(names), &Key::name);
-  const std::string hint = did_you_mean(lower_case(entry.name), names);
-  return "unknown key" +
-         (hint.empty() ? fmt::format("; the keys here are {}", fmt::join(names, ", ")) : hint);
-}
-
 class Reader {
  public:
   void read(const Node& node, const Key& key, const std::string& path) {
@@ -115,8 +101,10 @@ class Reader {
       return std::ranges::find(keys, entry.name, &Key::name);
     };
     for (const Node& entry : node.children) {
-      if (key_of(entry) == keys.end())
-        entry.place.fail(join_path(path, entry.name), unknown_key_cause(entry, keys));
+      if (key_of(entry) != keys.end()) continue;
+      std::vector<std::string> names;
+      std::ranges::transform(keys, std::back_inserter(names), &Key::name);
+      entry.place.fail(join_path(path, entry.name), unknown_key_cause(entry, names));
     }
     for (const Node& entry : node.children) {
       if (&entry != selector) read(entry, *key_of(entry), join_path(path, entry.name));
@@ -142,6 +130,18 @@ Json write_scalar(const Key& key) {
 }
 
 }  // namespace
+
+std::string unknown_key_cause(const Node& entry, const std::vector<std::string>& names) {
+  if (entry.is_null() && !entry.name.empty() && std::isdigit(static_cast<unsigned char>(entry.name[0]))) {
+    return "unknown key: inside {...} a comma ends the value, so quote it, as in cpus: \"0-3,8\"";
+  }
+  if (entry.is_null() && entry.name.find_first_of(":=") != std::string::npos) {
+    return "unknown key: a colon and a space go between a key and its value";
+  }
+  const std::string hint = did_you_mean(lower_case(entry.name), names);
+  return "unknown key" +
+         (hint.empty() ? fmt::format("; the keys here are {}", fmt::join(names, ", ")) : hint);
+}
 
 bool selects_keys(const Key& first) { return first.kind == Kind::choice && first.is_required; }
 

@@ -36,4 +36,7 @@ Json write_section(Declares auto& section) { return write_key(Keys::section_of("
 // The key at a dotted path below `root`. Its `get` and `set` are bound to the same object.
 std::optional<Key> find_key(const Key& root, std::string_view path);
 
+// Why a map's entry is none of the keys that it may have, with the nearest of them.
+std::string unknown_key_cause(const Node& entry, const std::vector<std::string>& names);
+
 }  // namespace pinsim

@@ -64,10 +64,10 @@ void drop_stale_distances(const Node& top, Node& base) {
 std::optional<fs::path> locate(const Node& reference, const std::string& key) {
   std::error_code error;
   const std::string name = lower_case(reference.text);
-  const fs::path preset = config_path(key + "s", name);
+  fs::path preset = config_path(key + "s", name);
   if (name.find('/') == std::string::npos && fs::exists(preset, error)) return preset;
   if (name == default_preset(key)) return std::nullopt;
-  const fs::path file = reference.place.source->folder / reference.text;
+  fs::path file = reference.place.source->folder / reference.text;
   if (fs::is_regular_file(file, error)) return file;
 
   if (name.find('/') != std::string::npos || name.ends_with(".yaml") || name.ends_with(".yml")) {

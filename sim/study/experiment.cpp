@@ -183,6 +183,7 @@ const Experiment::Point& Experiment::point_of(const Study& study, std::size_t ro
   std::string identity = fmt::format("{} {}", fmt::ptr(&study), json_text(write_section(scenario)));
   if (selection_.for_fit && !study.unknowns.empty()) {  // two that are equal now may part as they are fitted
     std::vector<Override> by_name;
+    by_name.reserve(study.unknowns.size());
     for (const auto& [name, value] : study.unknowns) by_name.push_back({name, Node{.text = name}});
     identity += flow_text(document(run, by_name));
   }
@@ -245,6 +246,7 @@ std::vector<Readings> Experiment::perform(const std::vector<Task>& tasks, const 
 
 std::vector<Readings> Experiment::perform_all(const PoolOptions& pool) const {
   std::vector<Task> tasks;
+  tasks.reserve(runs_.size());
   for (std::size_t run = 0; run < runs_.size(); ++run) tasks.push_back({run});
   return perform(tasks, pool);
 }

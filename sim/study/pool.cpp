@@ -77,6 +77,7 @@ class Pool {
 
   std::pair<std::size_t, Trial> wait_for_one() {
     std::vector<pollfd> watched;
+    watched.reserve(children_.size() + 1);
     for (const Child& child : children_) watched.push_back({.fd = child.pipe, .events = POLLIN});
     watched.push_back({.fd = signals_, .events = POLLIN});
     for (;;) {

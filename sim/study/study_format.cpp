@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/scenario/declared.hpp"
 #include "sim/study/study.hpp"
 
 namespace pinsim {
@@ -17,11 +18,7 @@ class Fields {
       : node_(node), path_(std::move(path)) {
     if (!node.is_map()) fail("", fmt::format("must be a map; its keys are {}", fmt::join(keys, ", ")));
     for (const Node& entry : node.children) {
-      if (std::ranges::count(keys, entry.name) > 0) continue;
-      const std::string hint = did_you_mean(entry.name, keys);
-      fail(entry.name,
-           "unknown key" +
-               (hint.empty() ? fmt::format("; the keys here are {}", fmt::join(keys, ", ")) : hint));
+      if (std::ranges::count(keys, entry.name) == 0) fail(entry.name, unknown_key_cause(entry, keys));
     }
   }
 

@@ -117,6 +117,9 @@ void keep_cpus_and_memory(const std::string& file, pugi::xml_node parent, std::s
     next = child.next_sibling();
     const std::string_view name = child.name();
     const std::string_view type = child.attribute("type").value();
+    const bool is_distances = name == "distances" || (name == "distances2" && type == "NUMANode");
+    const bool is_model =
+        name == "info" && depth > 0 && child.attribute("name").value() == std::string("CPUModel");
     if (name == "object" && !child.attribute("cpuset").empty() && type != "Misc") {
       if (type == "PU" || type == "NUMANode") {
         std::ignore = Field{file, 0, fmt::format("a {}'s os_index", type)}.whole(
@@ -124,8 +127,7 @@ void keep_cpus_and_memory(const std::string& file, pugi::xml_node parent, std::s
       }
       child.remove_attribute("id");
       keep_cpus_and_memory(file, child, depth + 1);
-    } else if (name != "distances" && !(name == "distances2" && type == "NUMANode") &&
-               !(name == "info" && depth > 0 && child.attribute("name").value() == std::string("CPUModel"))) {
+    } else if (!is_distances && !is_model) {
       parent.remove_child(child);
     }
   }

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <ranges>
 
 #include "sim/host/cpu_stat.hpp"
 #include "sim/host/measure/this_host.hpp"
@@ -65,9 +66,9 @@ RealCgroups::RealCgroups(const fs::path& home) : is_version_2_(file_system_of(ho
 }
 
 RealCgroups::~RealCgroups() {
-  for (auto directory = made_.rbegin(); directory != made_.rend(); ++directory) {
+  for (const fs::path& directory : std::views::reverse(made_)) {
     // The kernel may take a moment to let go of a process that has been reaped.
-    for (int tries = 0; rmdir(directory->c_str()) != 0 && errno == EBUSY && tries < 200; ++tries)
+    for (int tries = 0; rmdir(directory.c_str()) != 0 && errno == EBUSY && tries < 200; ++tries)
       usleep(10'000);
   }
 }
