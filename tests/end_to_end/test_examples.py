@@ -49,3 +49,25 @@ class Examples(unittest.TestCase):
         for name in ("helper-cpuset", "helper-memory-policy"):
             with self.subTest(name):
                 self.assertEqual([used > 0 for used in column(name, "nodes.0.used_bytes")], [True, False])
+
+    def test_the_manuals_answers_hold(self):
+        # One point's figure over another's lies in a range. Points count from 0, in the sweep's order.
+        for name, path, over, under, least, most in [
+            ("account-once", "jobs.guest.pin_s", 2, 1, 0.7, 1),
+            ("atomic-accounting", "jobs.guest.pin_s", 2, 3, 0.97, 1.03),
+            ("bounded-debt", "jobs.web.latency_max_s", 3, 0, 0, 0.5),
+            ("charge-at-tick", "jobs.web.latency_max_s", 1, 0, 0, 0.3),
+            ("folios", "jobs.guest.pin_s", 1, 0, 0, 0.25),
+            ("gib-alignment", "jobs.guest.pin_s", 2, 0, 0, 0.25),
+            ("helper-pool", "jobs.loop.time_s", 5, 4, 0.95, 1),
+            ("iommufd", "jobs.guest.time_s", 2, 0, 0.97, 1),
+            ("join-cgroup", "jobs.guest.time_s", 1, 0, 0.85, 1.15),
+            ("join-priority", "cgroups.other.mean_cpus", 2, 1, 0.9, 1.1),
+            ("memory-zones", "jobs.guest.prealloc_s", 3, 0, 0, 0.51),
+            ("qemu-prealloc", "jobs.guest.prealloc_s", 3, 0, 0, 0.2),
+            ("throttle-at-once", "cgroups.vm.overage_s", 3, 2, 0.99, 1),
+            ("vmm-threads", "jobs.guest.pin_s", 2, 0, 0.85, 1.15),
+        ]:
+            with self.subTest(name):
+                figures = column(name, path)
+                self.assertTrue(least <= figures[over] / figures[under] <= most, figures)
