@@ -103,7 +103,7 @@ class RealRuns(unittest.TestCase):
             table = Path(folder, "measured.csv")
             pinsim("measure", "-", "--repeat", 2, "-o", table, stdin=scenario)
             rows = list(csv.DictReader(table.read_text().splitlines()))
-            checked = subprocess.run([PINSIM, "check", table, "--format", "csv"],
+            checked = subprocess.run([PINSIM, "check", table, "--format", "csv", "--results", "none"],
                                      capture_output=True, text=True)
         self.assertIn(checked.returncode, (0, 1), checked.stderr)
         predictions = [float(row["predicted"]) for row in csv.DictReader(checked.stdout.splitlines())]
