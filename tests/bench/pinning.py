@@ -1,0 +1,51 @@
+"""What simulating a guest costs: beside plain SimGrid, as the guest grows, and with small pages."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import PINSIM, best_of_three, cost, verdict
+
+
+def guest(machine="xeon-8167m", **keys):
+    job = {"type": "vm_start", "threads": 16, "locked_vm_cache": 65536, **keys}
+    return {"machine": machine, "jobs": {"guest": job}}
+
+
+def run(scenario):
+    return best_of_three(PINSIM, "run", "-", "--format", "json", stdin=scenario)
+
+
+def beside_plain_simgrid():
+    axes = {"jobs.guest.threads": [8, 16, 32], "jobs.guest.locked_vm_cache": [0, 65536]}
+    ours_s = best_of_three(PINSIM, "sweep", "-", "-j", 1, "--format", "csv",
+                           stdin={**guest(memory="360GiB"), "sweep": axes}).cpu_s
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, "plain")
+        source = Path(__file__).with_name("plain-simgrid.cpp")
+        subprocess.run(["c++", "-O2", "-std=c++20", source, "-o", plain, "-lsimgrid"], check=True)
+        plain_s = sum(cost(plain, 360, *point).cpu_s for point in itertools.product(*axes.values()))
+    return verdict("plain SimGrid over pinsim, on six 360 GiB guests", plain_s / ours_s,
+                   f"{plain_s:.1f} against {ours_s:.2f} s", at_least=25)
+
+
+def guest_size():
+    machine = {"base": "xeon-8167m", "memory_per_node": "6TiB"}
+    small, large = (run(guest(machine, memory=memory)) for memory in ("1TiB", "10TiB"))
+    return all([
+        verdict("10 TiB over 1 TiB", large.cpu_s / small.cpu_s,
+                f"{large.cpu_s:.2f} against {small.cpu_s:.2f} s", at_most=12),
+        verdict("MiB for 10 TiB", large.peak_mib, f"{small.peak_mib:.1f} for 1 TiB", at_most=100),
+    ])
+
+
+def small_pages():
+    huge, small = (run(guest(memory="360GiB", pages=pages)) for pages in ("thp", "4k"))
+    return verdict("4 KiB pages over huge pages", small.cpu_s / huge.cpu_s,
+                   f"{small.cpu_s:.2f} against {huge.cpu_s:.2f} s", at_most=30)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if all([beside_plain_simgrid(), guest_size(), small_pages()]) else 1)
