@@ -1,11 +1,37 @@
 # Two AMD EPYC 7J13 (Milan): 128 cores, 256 CPUs, 2 TiB.
+# Its shape is from Daniel Jordan's padata series of January 2022. Keys that are left out are generic's.
 format: 1
 calibrated_on: vfio-pinning
 nodes: 2
 cores_per_node: 64
 threads_per_core: 2
-llcs_per_node: 8
+llcs_per_node: 8  # an L3 for each die of eight cores
 memory_per_node: 1TiB
-distances: [[10, 32], [32, 10]]
-bandwidth: {thread: 14.6GB/s, core: 20GB/s, node: 150GB/s, link: 50GB/s, machine: 72GB/s}
-costs: {walk_hugetlb: 3ns, pin_page: 3ns, walk_thp: 45ns, walk_small: 60ns, qemu_per_gib: 0.3ms, hugetlb_reserve_per_gib: 1.2ms}
+distances: [[10, 32], [32, 10]]  # as the firmware of two-socket EPYCs reports them
+bandwidth:
+  thread: 14.6GB/s
+  core: 20GB/s  # assumed: no row has two threads on one core
+  node: 150GB/s  # assumed: about three quarters of eight channels of DDR4-3200
+  link: 50GB/s  # assumed: no row has much remote traffic
+  machine: 72GB/s
+  softness: 0.15
+costs:
+  wake_latency: 5.2us
+  wake_spread: 0.33
+  deep_idle_exit: 200us
+  deep_idle_after: 660us
+  wake_up: 950ns
+  lock_handover: 350ns
+  locked_vm_update: 40ns
+  iommu_map: 1.8us
+  walk_hugetlb: 1.5ns
+  walk_thp: 42ns
+  walk_small: 45ns
+  walk_sharing: 2.5
+  walk_queueing: 0.02
+  pin_page: 2.5ns
+  small_page_run: 64
+  tlb_interrupt: 1.1us
+  qemu_start: 450ms
+  qemu_per_gib: 0.3ms
+  hugetlb_reserve_per_gib: 1.2ms

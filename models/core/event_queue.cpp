@@ -17,9 +17,24 @@ void EventQueue::sift_up(int slot, Entry entry) {
   place(slot, entry);
 }
 
+void EventQueue::spill() {
+  constexpr std::size_t half = most_soonest / 2;
+  for (std::size_t index = 1; index <= half; ++index) {
+    push(*std::exchange(soonest_[index], soonest_[index + half]).event);
+  }
+  last_ = half;
+}
+
+Event& EventQueue::pop() {
+  Event& first = *heap_.front().event;
+  remove(0);
+  return first;
+}
+
 void EventQueue::push(Event& event) {
   heap_.emplace_back();
   sift_up(static_cast<int>(heap_.size()) - 1, {event.due_, &event});
+  soonest_[0].due = heap_.front().due;
 }
 
 // Sinks the hole to a leaf and fills it from there: fewer comparisons than sinking the last entry.
@@ -27,6 +42,7 @@ void EventQueue::remove(int slot) {
   const Entry last = heap_.back();
   heap_.pop_back();
   const int size = static_cast<int>(heap_.size());
+  if (size == 0) soonest_[0].due = never;
   if (slot == size) return;
   for (int child = 2 * slot + 1; child < size; child = 2 * slot + 1) {
     if (child + 1 < size) child += static_cast<int>(heap_[child + 1].before(heap_[child]));
@@ -34,6 +50,7 @@ void EventQueue::remove(int slot) {
     slot = child;
   }
   sift_up(slot, last);
+  soonest_[0].due = heap_.front().due;
 }
 
 }  // namespace pinsim

@@ -2,7 +2,9 @@
 // they were armed.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "models/core/units.hpp"
@@ -29,7 +31,7 @@ class Event {
  private:
   friend class EventQueue;
   static constexpr int unarmed = -1;
-  static constexpr int in_front = -2;
+  static constexpr int among_soonest = -2;
 
   Event(void* owner, void (*fire)(void*)) : owner_(owner), fire_(fire) {}
 
@@ -37,38 +39,39 @@ class Event {
   void (*fire_)(void*);
   Nanos due_ = 0;
   std::uint64_t order_ = 0;
-  int slot_ = unarmed;
+  int slot_ = unarmed;  // or its place in the heap
 };
 
-// A binary heap, with a place in front of it for the earliest event. Most steps are far shorter than the gaps
-// between other threads' events, and so never touch the heap.
+// The soonest events stand in a short sorted array, and the rest in a binary heap. Most steps are far shorter
+// than the gaps between other threads' events, so they go in at the array's end and come straight out again.
 class EventQueue {
  public:
   [[nodiscard]] Nanos now() const { return now_; }
   [[nodiscard]] std::int64_t fired() const { return fired_; }
-
-  [[nodiscard]] Nanos next_due() const {
-    if (front_ != nullptr) return front_->due_;
-    return heap_.empty() ? never : heap_.front().due;
-  }
+  [[nodiscard]] Nanos next_due() const { return soonest_[last_].due; }
 
   // Arms the event, or moves it if it is armed. `due` is not in the past.
   void arm(Event& event, Nanos due) {
     cancel(event);
     event.due_ = due;
     event.order_ = ++armed_;
-    if (due >= next_due()) return push(event);
-    if (front_ != nullptr) push(*front_);
-    front_ = &event;
-    event.slot_ = Event::in_front;
+    if (last_ == most_soonest) [[unlikely]] {
+      spill();
+    }
+    if (due >= soonest_[0].due) return push(event);
+    event.slot_ = Event::among_soonest;
+    Entry* hole = &soonest_[++last_];
+    for (; hole[-1].due <= due; --hole) *hole = hole[-1];
+    *hole = {due, &event};
   }
 
   void arm_after(Event& event, Nanos delay) { arm(event, now_ + delay); }
 
   void cancel(Event& event) {
     if (event.slot_ == Event::unarmed) return;
-    if (event.slot_ == Event::in_front) {
-      front_ = nullptr;
+    if (event.slot_ == Event::among_soonest) {
+      Entry* entry = &soonest_[last_--];
+      for (Entry moved = *entry; moved.event != &event;) std::swap(moved, *--entry);
     } else {
       remove(event.slot_);
     }
@@ -77,8 +80,8 @@ class EventQueue {
 
   // There must be one.
   void fire_next() {
-    Event& event = front_ != nullptr ? *front_ : *heap_.front().event;
-    cancel(event);
+    Event& event = last_ > 0 ? *soonest_[last_--].event : pop();
+    event.slot_ = Event::unarmed;
     now_ = event.due_;
     ++fired_;
     event.fire_(event.owner_);
@@ -115,12 +118,18 @@ class EventQueue {
     }
   };
 
+  static constexpr std::size_t most_soonest = 32;
+
+  void spill();
   void push(Event& event);
+  Event& pop();
   void remove(int slot);
   void sift_up(int slot, Entry entry);
   void place(int slot, Entry entry);
 
-  Event* front_ = nullptr;
+  // The latest first. Entry 0 is no event: it has the time of the heap's first, which none of these passes.
+  std::array<Entry, most_soonest + 1> soonest_{{{never, nullptr}}};
+  std::size_t last_ = 0;
   std::vector<Entry> heap_;
   Nanos now_ = 0;
   Nanos horizon_ = 0;

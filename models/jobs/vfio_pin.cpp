@@ -37,24 +37,29 @@ class ChunkPin {
         consumed_(chunk.start),
         pinned_(chunk.start) {}
 
+  // One coroutine holds the whole inner loop, because entering another would cost as much as a step.
   Stretch run() {
     const bool charges = spec_.accounting != PinSpec::Accounting::upfront;
     const bool caches = charges && spec_.locked_vm_cache_pages > 0;
-    bool charged = false;
     while (consumed_ < chunk_.end && !failed_) {
-      if (caches && cache_bytes_ == 0) {
-        const Bytes refill = std::min(spec_.locked_vm_cache_pages * page_bytes, chunk_.end - consumed_);
-        co_await catch_up();
-        co_await pinner_.change_locked_vm(task_, refill, charged);
-        if (charged) charged_bytes_ += cache_bytes_ = refill;
-      }
+      if (caches && cache_bytes_ == 0) co_await refill_cache();
 
       // vfio_pin_pages_remote()
       Range run{consumed_, chunk_.end};
       Bytes uncovered = 0;
       while (consumed_ < run.end && !failed_) {
-        if (consumed_ == pinned_) co_await pin_batch();
-        if (failed_) break;
+        if (consumed_ == pinned_) {  // vaddr_get_pfns()
+          co_await catch_up();
+          co_await begin_batch();
+          while (pinned_ < batch_.pages.end && !failed_) {
+            if (needs_gigantic_page()) co_await region_.populate(task_, next_part());
+            co_await pin_next_part();
+          }
+          co_await wait_for_pmd_lock();
+          co_await task_.compute(batch_.work_ns + batch_.walk_ns);
+          end_batch();
+          if (failed_) break;
+        }
         if (consumed_ == run.start) run.end = std::min(region_.run_end(consumed_), chunk_.end);
         const Bytes chargeable = consume({consumed_, std::min(run.end, pinned_)});
         if (charges) uncovered += chargeable - draw_from_cache(chargeable);
@@ -63,61 +68,101 @@ class ChunkPin {
       }
 
       if (uncovered > 0 && !failed_) {
-        co_await pinner_.change_locked_vm(task_, uncovered, charged);
-        charged_bytes_ += charged ? uncovered : 0;
-        if (!charged) fail(memlock_exceeded());
+        co_await pinner_.lock_accounts(task_);
+        co_await pinner_.update_accounts(task_);
+        if (!charge_and_unlock(uncovered)) fail(memlock_exceeded());
       }
       if (!failed_) iommu_map(run);
     }
 
     co_await catch_up();
+    bool done = false;
     if (failed_) {
       co_await unpin(task_, pinner_, memory_, {chunk_.start, pinned_}, charged_bytes_);
     } else {
-      co_await pinner_.change_locked_vm(task_, -cache_bytes_, charged);
+      co_await pinner_.change_locked_vm(task_, -cache_bytes_, done);
     }
   }
 
  private:
-  // vaddr_get_pfns()
-  Stretch pin_batch() {
-    co_await catch_up();
-    if (process_.signal_pending(task_)) co_return fail(interrupted());
-    const Range batch{pinned_, std::min(pinned_ + spec_.batch_pages * page_bytes, chunk_.end)};
-    const bool locks = !may_go_lockless(batch);
-    if (locks) co_await process_.mmap_lock.down_read(task_);
-
-    FineNanos work_ns = costs_.gup_call_ns;
+  struct Batch {
+    Range pages;
+    bool locks = false;
+    FineNanos work_ns = 0;
     FineNanos walk_ns = 0;
-    for (Bytes at = batch.start; at < batch.end; at = slab_end(at)) {
-      const Range part{at, std::min(slab_end(at), batch.end)};
-      if (!region_.present(at) && region_.pages() == PageKind::gigantic) {
-        co_await region_.populate(task_, part);
-        if (!region_.present(at)) fail_for_want_of_page();
-      } else if (!region_.present(at)) {
-        const Region::Fault fault = region_.fault(task_, part);
-        if (fault.failed) fail_for_want_of_page();
-        co_await task_.stream(fault.clear_bytes, fault.node);
-        work_ns += fault.cpu_ns;
-      }
-      if (failed_) break;
-      walk_ns += static_cast<double>(pieces_in(part, region_, spec_)) * walk_cost_at(at);
-      pinned_ = part.end;
+  };
+
+  Stretch refill_cache() {
+    const Bytes refill = std::min(spec_.locked_vm_cache_pages * page_bytes, chunk_.end - consumed_);
+    co_await catch_up();
+    co_await pinner_.lock_accounts(task_);
+    co_await pinner_.update_accounts(task_);
+    if (charge_and_unlock(refill)) cache_bytes_ = refill;
+  }
+
+  bool charge_and_unlock(Bytes bytes) {
+    const bool charged = pinner_.add_to_locked_vm(bytes);
+    if (charged) charged_bytes_ += bytes;
+    owed_ns_ += pinner_.unlock_accounts(task_);
+    return charged;
+  }
+
+  Wait begin_batch() {
+    if (process_.signal_pending(task_)) [[unlikely]] {
+      batch_ = {.pages = {pinned_, pinned_}};
+      fail(interrupted());
+      return {};
     }
+    const Range pages{pinned_, std::min(pinned_ + spec_.batch_pages * page_bytes, chunk_.end)};
+    batch_ = {.pages = pages, .locks = !may_go_lockless(pages), .work_ns = costs_.gup_call_ns};
+    return batch_.locks ? process_.mmap_lock.down_read(task_) : Wait();
+  }
 
-    walk_ns *= slowdown_among(++pinner_.walking_threads);
-    if (locks && region_.pages() == PageKind::thp) co_await wait_for_pmd_lock(batch.start, walk_ns);
-    co_await task_.compute(work_ns + walk_ns);
+  // What the batch has in the next slab.
+  [[nodiscard]] Range next_part() const { return {pinned_, std::min(slab_end(pinned_), batch_.pages.end)}; }
+
+  [[nodiscard]] bool needs_gigantic_page() const {
+    return region_.pages() == PageKind::gigantic && !region_.present(pinned_);
+  }
+
+  Wait pin_next_part() {
+    const Range part = next_part();
+    Region::Fault fault{.failed = needs_gigantic_page()};
+    if (!fault.failed && !region_.present(part.start)) fault = region_.fault(task_, part);
+    if (fault.failed) [[unlikely]] {
+      fail(region_.shortage().empty() ? interrupted() : Outcome{"enomem", region_.shortage()});
+      return {};
+    }
+    batch_.work_ns += fault.cpu_ns;
+    batch_.walk_ns += static_cast<double>(pieces_in(part, region_, spec_)) * walk_cost_at(part.start);
+    pinned_ = part.end;
+    return task_.stream(fault.clear_bytes, fault.node);
+  }
+
+  // The walk begins. In THP memory follow_page_mask() takes this spinlock for every 4 KiB, so walks in one GiB
+  // take turns.
+  Wait wait_for_pmd_lock() {
+    batch_.walk_ns *= slowdown_among(++pinner_.walking_threads);
+    if (!batch_.locks || region_.pages() != PageKind::thp) return {};
+    Nanos& free_at = memory_.pmd_free_at[batch_.pages.start / GiB];
+    const Nanos wait = std::max<Nanos>(free_at - task_.now(), 0);
+    const Nanos hold = round_to_nanos(batch_.walk_ns * costs_.walk_locked_share);
+    free_at = task_.now() + wait + hold;
+    pmd_lock_.write.holds.add(hold);
+    if (wait > 0) pmd_lock_.write.waits.add(wait);
+    return task_.compute(static_cast<FineNanos>(wait), pmd_lock_.spinning);
+  }
+
+  void end_batch() {
     --pinner_.walking_threads;
-    if (locks) co_await process_.mmap_lock.up_read(task_);
-
-    if (is_fault_injected_in(batch)) fail({"efault", "the page at fail_at could not be pinned"});
-    if (batch.size() < slab_bytes && !failed_) fold_batches(locks);
+    if (batch_.locks) owed_ns_ += process_.mmap_lock.release_read(task_);
+    if (is_fault_injected_in(batch_.pages)) fail({"efault", "the page at fail_at could not be pinned"});
+    if (batch_.pages.size() < slab_bytes && !failed_) fold_batches();
   }
 
   // With no other thread to come between them, the batches in the rest of a huge page need no steps of their
   // own.
-  void fold_batches(bool locks) {
+  void fold_batches() {
     const Bytes batch_bytes = spec_.batch_pages * page_bytes;
     const Bytes last_pinned = pinned_ - 1;
     const std::int64_t batches = (std::min(slab_end(last_pinned), chunk_.end) - pinned_) / batch_bytes;
@@ -132,8 +177,7 @@ class ChunkPin {
                                          static_cast<double>(spec_.batch_pages) * walk_cost_at(last_pinned));
     owed_ns_ += batches * each_ns;
     pinned_ = rest.end;
-    if (!locks) return;
-    process_.mmap_lock.stats().read.holds.add(each_ns, batches);
+    if (batch_.locks) process_.mmap_lock.stats().read.holds.add(each_ns, batches);
   }
 
   [[nodiscard]] bool may_go_lockless(Range batch) const {
@@ -159,17 +203,6 @@ class ChunkPin {
   [[nodiscard]] double slowdown_among(int walkers) const {
     const double others = walkers - 1;
     return 1 + costs_.walk_sharing * others / walkers + costs_.walk_queueing * others;
-  }
-
-  // follow_page_mask() takes this spinlock for every 4 KiB, so walks in one GiB take turns.
-  Wait wait_for_pmd_lock(Bytes address, FineNanos walk_ns) {
-    Nanos& free_at = memory_.pmd_free_at[address / GiB];
-    const Nanos wait = std::max<Nanos>(free_at - task_.now(), 0);
-    const Nanos hold = round_to_nanos(walk_ns * costs_.walk_locked_share);
-    free_at = task_.now() + wait + hold;
-    pmd_lock_.write.holds.add(hold);
-    if (wait > 0) pmd_lock_.write.waits.add(wait);
-    return task_.compute(static_cast<FineNanos>(wait), pmd_lock_.spinning);
   }
 
   // Takes pinned pages into the run, and returns how much of them must be charged.
@@ -199,10 +232,6 @@ class ChunkPin {
     return task_.compute(whole_ns);
   }
 
-  void fail_for_want_of_page() {
-    fail(region_.shortage().empty() ? interrupted() : Outcome{"enomem", region_.shortage()});
-  }
-
   void fail(Outcome outcome) {
     if (!std::exchange(failed_, true)) outcome_ = std::move(outcome);
   }
@@ -218,6 +247,7 @@ class ChunkPin {
   Range chunk_;
   Outcome& outcome_;
 
+  Batch batch_;
   Bytes consumed_;  // pages up to here are in a run
   Bytes pinned_;    // and up to here, pinned
   Bytes cache_bytes_ = 0;
@@ -250,17 +280,33 @@ void PinSpec::declare(Keys& keys) {
 
 Outcome memlock_exceeded() { return {"enomem", "RLIMIT_MEMLOCK"}; }
 
+Wait Pinner::lock_accounts(Task& task) const {
+  return is_atomic() ? Wait() : process.mmap_lock.down_write(task);
+}
+
+Wait Pinner::update_accounts(Task& task) const {
+  const CostSpec& costs = task.system.costs;
+  return task.compute(is_atomic() ? costs.lock_handover_ns : costs.locked_vm_update_ns);
+}
+
+bool Pinner::add_to_locked_vm(Bytes change) {
+  if (change > 0 && !fits(change)) return false;
+  process.locked_vm += change;
+  locked_peak_bytes = std::max(locked_peak_bytes, process.locked_vm);
+  return true;
+}
+
+FineNanos Pinner::unlock_accounts(Task& task) const {
+  return is_atomic() ? 0 : process.mmap_lock.release_write(task);
+}
+
 Stretch Pinner::change_locked_vm(Task& task, Bytes change, bool& done) {
   done = true;
   if (change == 0) co_return;
-  const CostSpec& costs = task.system.costs;
-  const bool locks = spec.accounting != PinSpec::Accounting::atomic;
-  if (locks) co_await process.mmap_lock.down_write(task);
-  co_await task.compute(locks ? costs.locked_vm_update_ns : costs.lock_handover_ns);
-  done = change < 0 || fits(change);
-  if (done) process.locked_vm += change;
-  locked_peak_bytes = std::max(locked_peak_bytes, process.locked_vm);
-  if (locks) co_await process.mmap_lock.up_write(task);
+  co_await lock_accounts(task);
+  co_await update_accounts(task);
+  done = add_to_locked_vm(change);
+  co_await task.compute(unlock_accounts(task));
 }
 
 Stretch pin_chunk(Task& task, Pinner& pinner, PinnedRegion& memory, Range chunk, Outcome& outcome) {

@@ -41,6 +41,13 @@ struct Pinner {
   // vfio_lock_acct(). `done` tells whether RLIMIT_MEMLOCK allowed it.
   Stretch change_locked_vm(Task& task, Bytes change, bool& done);
 
+  // Its four parts.
+  Wait lock_accounts(Task& task) const;
+  Wait update_accounts(Task& task) const;
+  bool add_to_locked_vm(Bytes change);
+  FineNanos unlock_accounts(Task& task) const;  // returns the time that waking others takes
+
+  [[nodiscard]] bool is_atomic() const { return spec.accounting == PinSpec::Accounting::atomic; }
   [[nodiscard]] bool fits(Bytes more) const {
     return !spec.memlock_limit_bytes || process.locked_vm + more <= *spec.memlock_limit_bytes;
   }

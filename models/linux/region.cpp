@@ -61,10 +61,13 @@ Bytes Region::run_end(Bytes address) const {
 }
 
 Region::Source& Region::source_for(const Task& task) {
-  const Task::MemoryRules& rules = task.memory_rules;
-  const auto known = std::ranges::find(sources_, rules, &Source::rules);
-  if (known != sources_.end()) return *known;
+  for (Source& source : sources_) {
+    if (source.rules == task.memory_rules) return source;
+  }
+  return add_source(task.memory_rules);
+}
 
+Region::Source& Region::add_source(const Task::MemoryRules& rules) {
   const bool policy_applies = rules.has_process_policy || spec_.numa.set_by == NumaSpec::SetBy::mbind;
   Source source{
       rules,
@@ -76,22 +79,31 @@ Region::Source& Region::source_for(const Task& task) {
   return sources_.emplace_back(std::move(source));
 }
 
+bool Region::fits_memory_limits(const Source& source, Bytes bytes) {
+  for (const Cgroup* cgroup : source.limited_by) {
+    const Bytes limit = *cgroup->spec().memory_limit_bytes;
+    if (process_.system.memory_charged[cgroup] + bytes <= limit) continue;
+    shortage_ = fmt::format("{} of memory needed; cgroup {} reached its memory_limit of {}",
+                            readable_size(size_), cgroup->spec().name, readable_size(limit));
+    return false;
+  }
+  return true;
+}
+
+void Region::note_full_nodes() {
+  shortage_ =
+      fmt::format("{} of memory needed; the nodes that it may use were full after {}", readable_size(size_),
+                  readable_size(std::reduce(bytes_on_node_.begin(), bytes_on_node_.end())));
+}
+
 std::optional<int> Region::allocate(const Task& task, std::int64_t page_number, Bytes bytes) {
   System& system = process_.system;
   Source& source = source_for(task);
-  for (const Cgroup* cgroup : source.limited_by) {
-    const Bytes limit = *cgroup->spec().memory_limit_bytes;
-    if (system.memory_charged[cgroup] + bytes <= limit) continue;
-    shortage_ = fmt::format("{} of memory needed; cgroup {} reached its memory_limit of {}",
-                            readable_size(size_), cgroup->spec().name, readable_size(limit));
-    return std::nullopt;
-  }
+  if (!source.limited_by.empty() && !fits_memory_limits(source, bytes)) return std::nullopt;
   const std::optional<int> node =
       system.memory.allocate(source.zonelists.order(task.node(), page_number), bytes);
   if (!node) {
-    shortage_ =
-        fmt::format("{} of memory needed; the nodes that it may use were full after {}", readable_size(size_),
-                    readable_size(std::reduce(bytes_on_node_.begin(), bytes_on_node_.end())));
+    note_full_nodes();
     return std::nullopt;
   }
   for (const Cgroup* cgroup : source.limited_by) system.memory_charged[cgroup] += bytes;

@@ -40,7 +40,7 @@ Wait Rwsem::down_write(Task& task) {
   return task.spin(stats().spinning);
 }
 
-Wait Rwsem::up_write(Task& task) {
+FineNanos Rwsem::release_write(Task& task) {
   task.release(*this, stats().write);
   writer_ = nullptr;
   return released(task);
@@ -60,12 +60,12 @@ bool Rwsem::past_deadline(const Waiter& waiter) const {
 }
 
 Wait Rwsem::enqueue(Task& task) {
-  waiters_.push_back({&task, task.now()});
+  waiters_.emplace_back(&task, task.now());
   return task.sleep(stats().sleeping, Task::Sleep::stuck);
 }
 
 // The lock has become free. A spinner sees that before the releasing thread has got to the queue.
-Wait Rwsem::released(Task& task) {
+FineNanos Rwsem::released(Task& task) {
   nonspinnable_ = false;
   if (!spinners_.empty()) {
     system_.events.cancel(spin_timeout_);
@@ -76,7 +76,7 @@ Wait Rwsem::released(Task& task) {
       spinner.stop_spinning(round_to_nanos(system_.costs.lock_handover_ns));
     }
   }
-  return waiters_.empty() ? Wait() : task.compute(wake_head(task) * system_.costs.wake_up_ns);
+  return waiters_.empty() ? 0 : wake_head(task) * system_.costs.wake_up_ns;
 }
 
 // rwsem_mark_wake(). Returns how many it woke.
@@ -113,7 +113,11 @@ void Rwsem::time_spinner() {
 
 void Rwsem::on_spin_timeout() {
   nonspinnable_ = true;
-  dismiss_spinners();
+  while (!spinners_.empty()) {
+    Task& spinner = *spinners_.front();
+    spinners_.erase(spinners_.begin());
+    std::ignore = enqueue(spinner);
+  }
 }
 
 void Rwsem::dismiss_spinners() {

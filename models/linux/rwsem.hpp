@@ -20,12 +20,15 @@ class Rwsem : public Lock {
   }
   Wait down_write(Task& task);
 
-  // These take time if they wake somebody.
-  Wait up_read(Task& task) {
+  // These return the time that waking others takes, for a caller that adds it to its next step.
+  FineNanos release_read(Task& task) {
     task.release(*this, stats().read);
-    return --readers_ > 0 ? Wait() : released(task);
+    return --readers_ > 0 ? 0 : released(task);
   }
-  Wait up_write(Task& task);
+  FineNanos release_write(Task& task);
+
+  Wait up_read(Task& task) { return task.compute(release_read(task)); }
+  Wait up_write(Task& task) { return task.compute(release_write(task)); }
 
   // GCC 12 evaluates both arms of a conditional that is the operand of co_await, so choose here.
   Wait down(Task& task, LockMode mode) { return mode == LockMode::read ? down_read(task) : down_write(task); }
@@ -48,7 +51,7 @@ class Rwsem : public Lock {
   [[nodiscard]] bool may_spin(const Task& task) const;
 
   void grant(Task& task, LockMode mode) {
-    task.held.push_back({this, mode, task.now()});
+    task.held.emplace_back(this, mode, task.now());
     if (mode == LockMode::read) {
       ++readers_;
     } else {
@@ -58,7 +61,7 @@ class Rwsem : public Lock {
 
   Wait down_read_slowpath(Task& task);
   Wait enqueue(Task& task);
-  Wait released(Task& task);
+  FineNanos released(Task& task);
   int wake_head(const Task& waker);
   int wake_readers(const Task& waker);
   void time_spinner();

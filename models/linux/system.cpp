@@ -8,7 +8,7 @@ namespace pinsim {
 WakeLatency::WakeLatency(const CostSpec& costs, std::int64_t seed)
     : deep_exit_ns_(round_to_nanos(costs.deep_idle_exit_ns)),
       deep_after_squared_(costs.deep_idle_after_ns * costs.deep_idle_after_ns),
-      random_(seed, "wake latency") {
+      engine_(Random(seed, "wake latency").below(never)) {
   const double scale = costs.wake_spread * std::numbers::sqrt3 / std::numbers::pi;
   for (int index = 0; index < quantile_count; ++index) {
     const double odds = (index + 0.5) / (quantile_count - index - 0.5);

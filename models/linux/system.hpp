@@ -23,17 +23,21 @@ class WakeLatency {
   // The idle governor guesses how long a sleep will be, so a longer one is only more likely to be deep.
   Nanos draw(Nanos slept) {
     const double squared = static_cast<double>(slept) * static_cast<double>(slept);
-    const bool deep = random_.uniform() * (squared + deep_after_squared_) < squared;
-    return quantiles_[random_.below(quantile_count)] + (deep ? deep_exit_ns_ : 0);
+    const std::uint64_t bits = engine_();
+    const double uniform = static_cast<std::uint32_t>(bits >> (32 - quantile_bits)) * 0x1p-32;
+    const bool deep = uniform * (squared + deep_after_squared_) < squared;
+    return quantiles_[bits >> (64 - quantile_bits)] + static_cast<Nanos>(deep) * deep_exit_ns_;
   }
 
  private:
-  static constexpr int quantile_count = 1024;
+  static constexpr int quantile_bits = 10;
+  static constexpr int quantile_count = 1 << quantile_bits;
 
   std::array<Nanos, quantile_count> quantiles_{};
   Nanos deep_exit_ns_;
   double deep_after_squared_;
-  Random random_;
+  // Knuth's MMIX constants. Only the high bits are good, but a draw is one multiplication.
+  std::linear_congruential_engine<std::uint64_t, 6364136223846793005, 1442695040888963407, 0> engine_;
 };
 
 struct System {

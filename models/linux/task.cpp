@@ -76,11 +76,11 @@ void Task::wake(int waker_cpu, Nanos delay) {
 }
 
 void Task::on_woken() {
-  if (std::exchange(step_, Step::ready) == Step::asleep) {
-    system.scheduler.wake_up(*this, waker_cpu_);
-  } else if (running()) {
-    carry_on();
-  }
+  if (std::exchange(step_, Step::none) == Step::asleep) system.scheduler.wake_up(*this, waker_cpu_);
+  step_ = Step::ready;
+  if (!running()) return;
+  system.events.cancel(step_end_);
+  on_step_end();
 }
 
 Wait Task::spin(Activity activity) {

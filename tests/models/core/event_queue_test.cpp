@@ -25,9 +25,16 @@ TEST_CASE("events fire as from a std::multimap: by time, and then in the order o
   std::multimap<Nanos, int> expected;
   int fired = -1;
   std::deque<Timer> timers;
-  for (int id = 0; id < 50; ++id) timers.emplace_back(id, fired);
+  for (int id = 0; id < 100; ++id) timers.emplace_back(id, fired);
+  const auto fire_and_compare = [&] {
+    queue.fire_next();
+    REQUIRE(queue.now() == expected.begin()->first);
+    REQUIRE(fired == expected.begin()->second);
+    expected.erase(expected.begin());
+  };
 
   for (int step = 0; step < 20'000; ++step) {
+    while (step % 1'000 == 0 && !expected.empty()) fire_and_compare();
     Timer& timer = timers[random.below(std::ssize(timers))];
     const std::int64_t action = random.below(5);
     if (action < 4) std::erase_if(expected, [&](const auto& entry) { return entry.second == timer.id; });
@@ -38,10 +45,7 @@ TEST_CASE("events fire as from a std::multimap: by time, and then in the order o
     } else if (action == 3) {
       queue.cancel(timer.event);
     } else if (!expected.empty()) {
-      queue.fire_next();
-      REQUIRE(queue.now() == expected.begin()->first);
-      REQUIRE(fired == expected.begin()->second);
-      expected.erase(expected.begin());
+      fire_and_compare();
     }
   }
 }
