@@ -57,7 +57,7 @@ set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS "-O2" S
 file(GLOB cli_sources CONFIGURE_DEPENDS sim/cli/*.cpp)
 add_executable(pinsim ${cli_sources})
 target_link_libraries(pinsim PRIVATE pinsim_sim CLI11::CLI11)
-target_link_options(pinsim PRIVATE -flto=2 -fuse-ld=bfd)
+target_link_options(pinsim PRIVATE -Wno-stringop-overread -flto=2 -fuse-ld=bfd)
 target_precompile_headers(pinsim REUSE_FROM pinsim_sim)
 set_source_files_properties(sim/cli/main.cpp sim/cli/generate.cpp
                             PROPERTIES COMPILE_DEFINITIONS PINSIM_VERSION="${PROJECT_VERSION}")

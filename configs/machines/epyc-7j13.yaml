@@ -20,18 +20,16 @@ costs:
   wake_spread: 0.33
   deep_idle_exit: 200us
   deep_idle_after: 660us
+  clock_ramp: 10ms
   wake_up: 950ns
   lock_handover: 350ns
-  locked_vm_update: 40ns
-  iommu_map: 1.8us
-  walk_hugetlb: 1.5ns
   walk_thp: 42ns
   walk_small: 45ns
-  walk_sharing: 2.5
-  walk_queueing: 0.02
-  pin_page: 2.5ns
+  pin_sharing: 0.5
+  pin_queueing: 0.07
+  pin_page: 3.5ns
   small_page_run: 64
-  tlb_interrupt: 1.1us
-  qemu_start: 450ms
+  tlb_interrupt: 1.25us
+  qemu_start: 330ms
   qemu_per_gib: 0.3ms
   hugetlb_reserve_per_gib: 1.2ms

@@ -18,18 +18,16 @@ costs:
   wake_spread: 0.6
   deep_idle_exit: 26us
   deep_idle_after: 2ms
+  clock_ramp: 30ms
   wake_up: 2.2us
   lock_handover: 600ns
-  locked_vm_update: 55ns
-  iommu_map: 4us
-  walk_hugetlb: 2ns
   walk_thp: 90ns
-  walk_small: 90ns
-  walk_sharing: 1.1
-  walk_queueing: 0.02
-  pin_page: 9ns
+  walk_small: 95ns
+  pin_sharing: 0.35
+  pin_queueing: 0.02
+  pin_page: 14ns
   small_page_run: 64
   tlb_interrupt: 1.1us
-  qemu_start: 450ms
+  qemu_start: 380ms
   qemu_per_gib: 1.1ms
   hugetlb_reserve_per_gib: 3.2ms

@@ -22,6 +22,8 @@ std::int64_t pieces_in(Range range, const Region& region, const PinSpec& spec) {
   return spec.folios && region.huge_at(range.start) ? 1 : range.size() / page_bytes;
 }
 
+constexpr int fraction_bits = 10;
+
 class ChunkPin {
  public:
   ChunkPin(Task& task, Pinner& pinner, PinnedRegion& memory, Range chunk, Outcome& outcome)
@@ -56,7 +58,7 @@ class ChunkPin {
             co_await pin_next_part();
           }
           co_await wait_for_pmd_lock();
-          co_await task_.compute(batch_.work_ns + batch_.walk_ns);
+          co_await task_.compute(batch_.work_ns + batch_.walk_ns * slowdown_);
           end_batch();
           if (failed_) break;
         }
@@ -68,7 +70,7 @@ class ChunkPin {
       }
 
       if (uncovered > 0 && !failed_) {
-        co_await pinner_.lock_accounts(task_);
+        co_await lock_accounts();
         co_await pinner_.update_accounts(task_);
         if (!charge_and_unlock(uncovered)) fail(memlock_exceeded());
       }
@@ -76,6 +78,7 @@ class ChunkPin {
     }
 
     co_await catch_up();
+    set_working(false);
     bool done = false;
     if (failed_) {
       co_await unpin(task_, pinner_, memory_, {chunk_.start, pinned_}, charged_bytes_);
@@ -95,7 +98,7 @@ class ChunkPin {
   Stretch refill_cache() {
     const Bytes refill = std::min(spec_.locked_vm_cache_pages * page_bytes, chunk_.end - consumed_);
     co_await catch_up();
-    co_await pinner_.lock_accounts(task_);
+    co_await lock_accounts();
     co_await pinner_.update_accounts(task_);
     if (charge_and_unlock(refill)) cache_bytes_ = refill;
   }
@@ -103,11 +106,21 @@ class ChunkPin {
   bool charge_and_unlock(Bytes bytes) {
     const bool charged = pinner_.add_to_locked_vm(bytes);
     if (charged) charged_bytes_ += bytes;
-    owed_ns_ += pinner_.unlock_accounts(task_);
+    owe(pinner_.unlock_accounts(task_));
     return charged;
   }
 
+  void set_working(bool working) {
+    pinner_.working_threads += static_cast<int>(working) - static_cast<int>(std::exchange(working_, working));
+  }
+
+  Wait lock_accounts() {
+    set_working(false);
+    return pinner_.lock_accounts(task_);
+  }
+
   Wait begin_batch() {
+    set_working(false);
     if (process_.signal_pending(task_)) [[unlikely]] {
       batch_ = {.pages = {pinned_, pinned_}};
       fail(interrupted());
@@ -142,11 +155,13 @@ class ChunkPin {
   // The walk begins. In THP memory follow_page_mask() takes this spinlock for every 4 KiB, so walks in one GiB
   // take turns.
   Wait wait_for_pmd_lock() {
-    batch_.walk_ns *= slowdown_among(++pinner_.walking_threads);
+    set_working(true);
+    const double clock_slowdown = task_.clock_slowdown();
+    slowdown_ = clock_slowdown * slowdown_among(pinner_.working_threads);
     if (!batch_.locks || region_.pages() != PageKind::thp) return {};
     Nanos& free_at = memory_.pmd_free_at[batch_.pages.start / GiB];
     const Nanos wait = std::max<Nanos>(free_at - task_.now(), 0);
-    const Nanos hold = round_to_nanos(batch_.walk_ns * costs_.walk_locked_share);
+    const Nanos hold = round_to_nanos(batch_.walk_ns * clock_slowdown);
     free_at = task_.now() + wait + hold;
     pmd_lock_.write.holds.add(hold);
     if (wait > 0) pmd_lock_.write.waits.add(wait);
@@ -154,8 +169,7 @@ class ChunkPin {
   }
 
   void end_batch() {
-    --pinner_.walking_threads;
-    if (batch_.locks) owed_ns_ += process_.mmap_lock.release_read(task_);
+    if (batch_.locks) owe(process_.mmap_lock.release_read(task_));
     if (is_fault_injected_in(batch_.pages)) fail({"efault", "the page at fail_at could not be pinned"});
     if (batch_.pages.size() < slab_bytes && !failed_) fold_batches();
   }
@@ -167,7 +181,7 @@ class ChunkPin {
     const Bytes last_pinned = pinned_ - 1;
     const std::int64_t batches = (std::min(slab_end(last_pinned), chunk_.end) - pinned_) / batch_bytes;
     const Range rest{pinned_, pinned_ + batches * batch_bytes};
-    const bool undisturbed = process_.alive == 1 && process_.signal_at == never &&
+    const bool undisturbed = process_.alive == 1 && slowdown_ == 1 && process_.signal_at == never &&
                              !spec_.memlock_limit_bytes && !is_fault_injected_in(rest);
     if (!task_.system.options.shortcuts || !undisturbed || spec_.folios || batches == 0 ||
         !region_.huge_at(last_pinned))
@@ -175,7 +189,7 @@ class ChunkPin {
 
     const Nanos each_ns = round_to_nanos(costs_.gup_call_ns +
                                          static_cast<double>(spec_.batch_pages) * walk_cost_at(last_pinned));
-    owed_ns_ += batches * each_ns;
+    owe(static_cast<FineNanos>(each_ns), batches);
     pinned_ = rest.end;
     if (batch_.locks) process_.mmap_lock.stats().read.holds.add(each_ns, batches);
   }
@@ -198,17 +212,16 @@ class ChunkPin {
     return region_.pages() == PageKind::thp ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
   }
 
-  // Each page that is pinned writes counters that all walkers share. With n of them the cache line was last
+  // Each page that is pinned writes counters that all threads share. With n of them the cache line was last
   // on another CPU n - 1 times in n, and requests for it queue.
-  [[nodiscard]] double slowdown_among(int walkers) const {
-    const double others = walkers - 1;
-    return 1 + costs_.walk_sharing * others / walkers + costs_.walk_queueing * others;
+  [[nodiscard]] double slowdown_among(int threads) const {
+    const double others = threads - 1;
+    return 1 + costs_.pin_sharing * others / threads + costs_.pin_queueing * others;
   }
 
   // Takes pinned pages into the run, and returns how much of them must be charged.
   Bytes consume(Range pages) {
-    const std::int64_t pieces = pieces_in(pages, region_, spec_);
-    owed_ns_ += static_cast<double>(pieces) * costs_.pin_page_ns;
+    owe(costs_.pin_page_ns * slowdown_, pieces_in(pages, region_, spec_));
     consumed_ = pages.end;
     return memory_.chargeable(pages, spec_);
   }
@@ -220,16 +233,21 @@ class ChunkPin {
   }
 
   void iommu_map(Range run) {
-    owed_ns_ += costs_.iommu_map_ns;
+    owe(costs_.iommu_map_ns * slowdown_);
     ++pinner_.iommu_map_calls;
     count_iommu_pages(pinner_.iommu_pages, run, region_.huge_at(run.start));
   }
 
-  // Work that touches nothing shared is put off, and done in one step. Fractions of a nanosecond stay owed.
+  // Work that touches nothing shared is put off, and done in one step. It is summed in fixed point, so the
+  // answer does not depend on when that is.
+  void owe(FineNanos each_ns, std::int64_t times = 1) {
+    owed_ += times * round_to_nanos(each_ns * (1 << fraction_bits));
+  }
+
   Wait catch_up() {
-    const auto whole_ns = static_cast<FineNanos>(static_cast<Nanos>(owed_ns_));
-    owed_ns_ -= whole_ns;
-    return task_.compute(whole_ns);
+    const Nanos whole_ns = owed_ >> fraction_bits;
+    owed_ -= whole_ns << fraction_bits;
+    return task_.compute(static_cast<FineNanos>(whole_ns));
   }
 
   void fail(Outcome outcome) {
@@ -252,7 +270,9 @@ class ChunkPin {
   Bytes pinned_;    // and up to here, pinned
   Bytes cache_bytes_ = 0;
   Bytes charged_bytes_ = 0;  // the cache included
-  FineNanos owed_ns_ = 0;
+  std::int64_t owed_ = 0;  // in parts of a nanosecond
+  double slowdown_ = 1;  // of the work on the last batch
+  bool working_ = false;
   bool failed_ = false;
 };
 

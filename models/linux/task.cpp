@@ -1,6 +1,7 @@
 #include "models/linux/task.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace pinsim {
 
@@ -15,6 +16,7 @@ void Task::start(int parent_cpu) {
   ++group.alive;
   open_account();
   system.scheduler.wake_up_new(*this, parent_cpu);
+  if (running()) full_clock_at_ = now() + round_to_nanos(system.costs.clock_ramp_ns);
 }
 
 void Task::run(Stretch stretch, std::function<void()> on_done) {
@@ -118,7 +120,7 @@ void Task::on_state_change(RunState before) {
       core_ = system.topology.cpus[cpu()].core;
       std::vector<Task*>& core = system.running_on_core[core_];
       core.push_back(this);
-      slowdown_ = 1;
+      speed_ = 1;
       if (core.size() > 1) share_core(core);
       book(activity_);
       return carry_on();
@@ -132,7 +134,7 @@ void Task::on_state_change(RunState before) {
 void Task::carry_on() {
   step_since_ = now();
   if (step_ == Step::compute) {
-    system.events.arm(step_end_, compute_due());
+    system.events.arm(step_end_, plan_compute());
   } else if (step_ == Step::stream) {
     start_flow();
   } else if (step_ == Step::ready || step_ == Step::fall_asleep) {
@@ -157,20 +159,28 @@ void Task::hold_still() {
   if (!core.empty()) share_core(core);
 }
 
-void Task::count_work_done() {
-  const auto elapsed = static_cast<FineNanos>(now() - std::exchange(step_since_, now()));
-  work_left_ns_ = std::max(0.0, work_left_ns_ - elapsed / slowdown_);
+// No work is lost to rounding, so a step that is cut in two ends when the whole would.
+Nanos Task::plan_compute() {
+  const FineNanos time = std::clamp<FineNanos>(std::ceil(work_left_ns_ / speed_), 0, longest_step_ns);
+  work_ahead_ns_ = std::max(0.0, time * speed_ - work_left_ns_);
+  return now() + static_cast<Nanos>(time);
 }
 
-// SMT siblings split a core that each of them makes a little faster.
+void Task::count_work_done() {
+  const auto elapsed = static_cast<FineNanos>(now() - std::exchange(step_since_, now()));
+  work_left_ns_ -= elapsed * speed_;
+}
+
+// SMT siblings split a core that each of them makes a little faster. The speed is a short binary fraction,
+// so that sums of work are exact.
 void Task::share_core(const std::vector<Task*>& core) {
   const auto busy = static_cast<double>(core.size());
-  const double slowdown = busy / (1 + (busy - 1) * system.machine.smt_gain);
+  const double speed = std::round((1 + (busy - 1) * system.machine.smt_gain) / busy * 0x1p20) * 0x1p-20;
   for (Task* task : core) {
     const bool computing = task != this && task->step_ == Step::compute;
     if (computing) task->count_work_done();
-    task->slowdown_ = slowdown;
-    if (computing) system.events.arm(task->step_end_, task->compute_due());
+    task->speed_ = speed;
+    if (computing) system.events.arm(task->step_end_, task->plan_compute());
   }
 }
 

@@ -88,6 +88,11 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   [[nodiscard]] Nanos now() const { return system.events.now(); }
   [[nodiscard]] int node() const { return system.topology.cpus[cpu()].node; }
 
+  // A CPU that was idle when this task started on it keeps its low clock until the governor notices.
+  [[nodiscard]] double clock_slowdown() const {
+    return now() < full_clock_at_ ? 1 / system.costs.idle_clock : 1;
+  }
+
   // Life. `on_done` comes from an event, when the stretch has ended. Only a running task may exit.
   void start(int parent_cpu);
   void run(Stretch stretch, std::function<void()> on_done);
@@ -95,11 +100,12 @@ class Task final : public SchedTask, private MemoryBus::Flow {
 
   // Steps. `work` is the time that it takes alone on a core.
   Wait compute(FineNanos work, Activity activity = Activity::computing) {
-    if (work <= 0) return {};
+    const Nanos whole_ns = round_to_nanos(std::min<FineNanos>(work, longest_step_ns));
+    if (whole_ns <= 0) return {};
     begin(Step::compute, activity);
-    work_left_ns_ = work;
+    work_left_ns_ = static_cast<FineNanos>(whole_ns) - work_ahead_ns_;
     if (!running()) return suspend();
-    const Nanos due = compute_due();
+    const Nanos due = speed_ == 1 ? now() + whole_ns : plan_compute();
     if (system.options.shortcuts && system.events.skip_to(due)) {
       step_ = Step::none;
       return {};
@@ -136,9 +142,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   enum class Step { none, ready, compute, stream, spin, fall_asleep, asleep };
 
   [[nodiscard]] bool running() const { return state() == RunState::running; }
-  [[nodiscard]] Nanos compute_due() const {
-    return now() + round_to_nanos(std::min<FineNanos>(work_left_ns_ * slowdown_, longest_step_ns));
-  }
+  Nanos plan_compute();
   Wait suspend() { return Wait(resume_point_); }
   void begin(Step step, Activity activity) {
     step_ = step;
@@ -168,11 +172,13 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   Activity activity_ = Activity::computing;
   Sleep sleep_kind_ = Sleep::may_end;
   FineNanos work_left_ns_ = 0;
+  FineNanos work_ahead_ns_ = 0;  // done in the last nanosecond of a step, and kept for the next
   double flow_bytes_ = 0;
   Nanos step_since_ = 0;  // or since it last got a CPU
-  double slowdown_ = 1;   // from busy SMT siblings
+  double speed_ = 1;      // less beside busy SMT siblings
   int core_ = -1;         // while it runs
   int waker_cpu_ = -1;
+  Nanos full_clock_at_ = 0;
   Ledger::Account account_;
   Event step_end_ = Event::calling<&Task::on_step_end>(this);
   Event wake_up_ = Event::calling<&Task::on_woken>(this);

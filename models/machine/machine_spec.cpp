@@ -86,6 +86,8 @@ void CostSpec::declare(Keys& keys) {
   keys.number("wake_spread", wake_spread, "The standard deviation of that latency's logarithm.").range(0, 3);
   cost("deep_idle_exit", deep_idle_exit_ns, "What a deep idle state adds to that latency.");
   cost("deep_idle_after", deep_idle_after_ns, "The length of sleep after which half of the CPUs are in it.");
+  keys.number("idle_clock", idle_clock, "An idle CPU's clock, as a share of a busy one's.").range(0.01, 1);
+  cost("clock_ramp", clock_ramp_ns, "How long a new thread pins at that clock, if it starts on an idle CPU.");
   cost("wake_up", wake_up_ns, "The waker's own time for each thread that it wakes.");
   cost("thread_create", thread_create_ns, "Creating a thread.");
   cost("cgroup_attach", cgroup_attach_ns, "Moving a thread into a cgroup.");
@@ -99,16 +101,14 @@ void CostSpec::declare(Keys& keys) {
   cost("walk_hugetlb", walk_hugetlb_ns, "Finding and referencing 4 KiB of a hugetlb page.");
   cost("walk_thp", walk_thp_ns, "The same in a transparent huge page.");
   cost("walk_small", walk_small_ns, "The same for a small page.");
-  keys.number("walk_locked_share", walk_locked_share,
-              "The share of a walk through THP memory that holds the lock of its GiB's PMD table.")
-      .range(0, 1);
-  keys.number("walk_sharing", walk_sharing,
-              "The share by which a walk slows when the cache lines that it writes were last on another CPU.")
-      .range(0, 10);
-  keys.number("walk_queueing", walk_queueing, "The further share for each other CPU that wants those lines.")
-      .range(0, 1);
   cost("pin_page", pin_page_ns, "VFIO's checks of each pinned 4 KiB, outside mmap_lock.");
   cost("iommu_map", iommu_map_ns, "Mapping one contiguous run in the IOMMU.");
+  keys.number("pin_sharing", pin_sharing,
+              "The share by which walks, checks and mapping slow when the cache lines that they write were last "
+              "on another CPU.")
+      .range(0, 10);
+  keys.number("pin_queueing", pin_queueing, "The further share for each other CPU that wants those lines.")
+      .range(0, 1);
   keys.number("small_page_run", small_page_run, "How many small pages are physically contiguous, on average.")
       .range(1, 512);
   keys.duration("qemu_start", qemu_start_ns, "QEMU's own start-up: the fixed part.").range(0, 3600 * second);
