@@ -222,7 +222,7 @@ class Keys {
       describe<typename Field::value_type>(key);
     } else if constexpr (std::is_integral_v<Field>) {
       key.is_whole = true;
-      key.most = std::min<double>(key.most, std::numeric_limits<Field>::max());
+      key.most = std::min(key.most, static_cast<double>(std::numeric_limits<Field>::max()));
     }
   }
 

@@ -75,7 +75,9 @@ struct Timeline {
 
  private:
   void use_room(Nanos now) {
-    if (room > 0 && --room == 0 && now < to) {
+    if (room == 0) return;
+    --room;
+    if (room == 0 && now < to) {
       to = now;
       cut_short = true;
     }
