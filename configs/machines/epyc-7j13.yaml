@@ -16,20 +16,20 @@ bandwidth:
   machine: 72GB/s
   softness: 0.15
 costs:
-  wake_latency: 5.2us
-  wake_spread: 0.33
-  deep_idle_exit: 200us
-  deep_idle_after: 660us
+  wake_latency: 2.13us
+  deep_idle_exit: 297us
+  deep_idle_after: 1.13ms
   clock_ramp: 10ms
-  wake_up: 950ns
-  lock_handover: 350ns
+  wake_up: 1.02us
+  lock_handover: 244ns
   walk_thp: 42ns
-  walk_small: 45ns
+  walk_small: 48ns
   pin_sharing: 0.5
   pin_queueing: 0.07
-  pin_page: 3.5ns
-  small_page_run: 64
+  pin_page: 4.3ns
+  iommu_map: 712ns
+  small_page_run: 34
   tlb_interrupt: 1.25us
   qemu_start: 330ms
-  qemu_per_gib: 0.3ms
+  qemu_per_gib: 0.45ms
   hugetlb_reserve_per_gib: 1.2ms

@@ -91,6 +91,7 @@ class ChunkPin {
   struct Batch {
     Range pages;
     bool locks = false;
+    bool faulted = false;
     FineNanos work_ns = 0;
     FineNanos walk_ns = 0;
   };
@@ -146,6 +147,7 @@ class ChunkPin {
       fail(region_.shortage().empty() ? interrupted() : Outcome{"enomem", region_.shortage()});
       return {};
     }
+    batch_.faulted |= fault.clear_bytes > 0;
     batch_.work_ns += fault.cpu_ns;
     batch_.walk_ns += static_cast<double>(pieces_in(part, region_, spec_)) * walk_cost_at(part.start);
     pinned_ = part.end;
@@ -155,9 +157,9 @@ class ChunkPin {
   // The walk begins. In THP memory follow_page_mask() takes this spinlock for every 4 KiB, so walks in one GiB
   // take turns.
   Wait wait_for_pmd_lock() {
-    set_working(true);
+    set_working(!batch_.faulted);
     const double clock_slowdown = task_.clock_slowdown();
-    slowdown_ = clock_slowdown * slowdown_among(pinner_.working_threads);
+    slowdown_ = clock_slowdown * (working_ ? slowdown_among(pinner_.working_threads) : 1);
     if (!batch_.locks || region_.pages() != PageKind::thp) return {};
     Nanos& free_at = memory_.pmd_free_at[batch_.pages.start / GiB];
     const Nanos wait = std::max<Nanos>(free_at - task_.now(), 0);
@@ -212,8 +214,9 @@ class ChunkPin {
     return region_.pages() == PageKind::thp ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
   }
 
-  // Each page that is pinned writes counters that all threads share. With n of them the cache line was last
-  // on another CPU n - 1 times in n, and requests for it queue.
+  // A page that was there already is not in this CPU's cache, as one just faulted in is, and misses are slower
+  // beside other threads'. Among n, a line that they share was last on another CPU n - 1 times in n, and
+  // requests for it queue.
   [[nodiscard]] double slowdown_among(int threads) const {
     const double others = threads - 1;
     return 1 + costs_.pin_sharing * others / threads + costs_.pin_queueing * others;

@@ -33,7 +33,7 @@ struct PinSpec {
 struct Pinner {
   Process& process;
   const PinSpec& spec;
-  int working_threads = 0;  // in a walk, or in the checks and the mapping that follow it
+  int working_threads = 0;  // walking, checking or mapping pages that were there already
   Bytes locked_peak_bytes = 0;
   std::int64_t iommu_map_calls = 0;
   std::array<std::int64_t, 3> iommu_pages{};  // of 4 KiB, 2 MiB and 1 GiB

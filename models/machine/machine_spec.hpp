@@ -38,7 +38,7 @@ struct BandwidthSpec {
 // What the kernel's and QEMU's small steps cost on this machine, on a core of their own.
 struct CostSpec {
   FineNanos wake_latency_ns = 4'000;
-  double wake_spread = 1;
+  double wake_spread = 0.5;
   FineNanos deep_idle_exit_ns = 50'000;
   FineNanos deep_idle_after_ns = 1'000'000;
   double idle_clock = 0.42;
