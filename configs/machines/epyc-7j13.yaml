@@ -1,6 +1,7 @@
 # Two AMD EPYC 7J13 (Milan): 128 cores, 256 CPUs, 2 TiB.
 # Its shape is from Daniel Jordan's padata series of January 2022. Keys that are left out are generic's.
 # Fitted by: pinsim fit vfio-pinning --machine epyc-7j13 --rounds 3
+# Fitted by: pinsim fit vfio-pinning --machine epyc-7j13
 format: 1
 calibrated_on: vfio-pinning
 nodes: 2
@@ -12,27 +13,27 @@ distances:  # as the firmware of two-socket EPYCs reports them
   - [10, 32]
   - [32, 10]
 bandwidth:
-  thread: 14.87GB/s  # fitted (+-4.8%)
+  thread: 14.58GB/s  # fitted (+-4.8%)
   core: 20GB/s  # assumed: no row has two threads on one core
   node: 150GB/s  # assumed: about three quarters of eight channels of DDR4-3200
   link: 50GB/s  # assumed: no row has much remote traffic
-  machine: 64.21GB/s  # fitted (+-5.7%)
-  softness: 0.1788  # fitted (+-56.6%)
+  machine: 70.89GB/s  # fitted (+-6.2%)
+  softness: 0.1185  # fitted (+-148.9%)
 costs:
-  wake_latency: 2.831us  # fitted (+-33.7%)
-  deep_idle_exit: 374.9us  # fitted (+-29.8%)
-  deep_idle_after: 1.321ms  # fitted (+-34.1%)
-  clock_ramp: 6.781ms  # fitted (+-37.5%)
-  wake_up: 937ns  # fitted (+-57.2%)
-  lock_handover: 157.5ns  # fitted (+-26.7%)
-  walk_thp: 44.23ns  # fitted (+-34.8%)
-  walk_small: 46.04ns  # fitted (+-51.0%)
-  pin_sharing: 0.1693  # fitted (+-201.5%)
-  pin_queueing: 0.06934  # fitted (+-52.3%)
-  pin_page: 2.925ns  # fitted (+-22.8%)
-  iommu_map: 1.065us  # fitted (+-35.1%)
-  small_page_run: 35.73  # fitted (+-73.0%)
-  tlb_interrupt: 1.277us  # fitted (+-4.1%)
-  qemu_start: 317.1ms  # fitted (+-18.5%)
-  qemu_per_gib: 235.7us  # fitted (+-150.9%)
-  hugetlb_reserve_per_gib: 827.4us  # fitted (+-82.6%)
+  wake_latency: 5.781us  # fitted (+-18.2%)
+  deep_idle_exit: 343.5us  # fitted (+-38.3%)
+  deep_idle_after: 1.432ms  # fitted (+-38.2%)
+  clock_ramp: 6.734ms  # fitted (+-84.1%)
+  wake_up: 1.001us  # fitted (+-41.0%)
+  lock_handover: 237.2ns  # fitted (+-28.0%)
+  walk_thp: 34.62ns  # fitted (+-48.2%)
+  walk_small: 58.44ns  # fitted (+-31.1%)
+  pin_sharing: 0.1662  # fitted (+-175.9%)
+  pin_queueing: 0.06285  # fitted (+-59.4%)
+  pin_page: 3.782ns  # fitted (+-16.5%)
+  iommu_map: 737.9ns  # fitted (+-31.4%)
+  small_page_run: 51.71  # fitted (+-88.1%)
+  tlb_interrupt: 1.258us  # fitted (+-4.2%)
+  qemu_start: 328ms  # fitted (+-17.2%)
+  qemu_per_gib: 389us  # fitted (+-77.3%)
+  hugetlb_reserve_per_gib: 840.9us  # fitted (+-66.1%)

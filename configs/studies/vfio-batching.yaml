@@ -5,9 +5,9 @@ credit: >-
 note: The host, a two-node Broadwell, has no preset, so three of its values are fitted to the four fit rows.
 
 unknowns:
-  clearing: 5GB/s
-  gup_call: 80ns
-  qemu_start: 400ms
+  clearing: 4.807GB/s
+  gup_call: 103.5ns
+  qemu_start: 377.5ms
 
 scenario:
   machine:
