@@ -41,7 +41,7 @@ find_package(yaml-cpp REQUIRED)
 file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS models/*.cpp)
 add_library(pinsim_models STATIC ${model_sources})
 target_include_directories(pinsim_models PUBLIC ${PROJECT_SOURCE_DIR})
-target_compile_options(pinsim_models PRIVATE -O3 -g -flto --param=max-inline-insns-auto=100 --param=inline-unit-growth=100)
+target_compile_options(pinsim_models PRIVATE -O2)
 target_link_libraries(pinsim_models PUBLIC fmt::fmt)
 
 file(GLOB_RECURSE sim_sources CONFIGURE_DEPENDS sim/*.cpp)
@@ -52,12 +52,11 @@ target_link_libraries(pinsim_sim PUBLIC pinsim_models nlohmann_json::nlohmann_js
                                          ${csv_library})
 target_precompile_headers(pinsim_sim PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <fstream>)
 file(GLOB engine_sources CONFIGURE_DEPENDS sim/engine/*.cpp)  # these drive that inner loop
-set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS "-O2" SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS sim/cli/*.cpp)
 add_executable(pinsim ${cli_sources})
 target_link_libraries(pinsim PRIVATE pinsim_sim CLI11::CLI11)
-target_link_options(pinsim PRIVATE -Wno-stringop-overread -flto=2 -fuse-ld=bfd)
 target_precompile_headers(pinsim REUSE_FROM pinsim_sim)
 set_source_files_properties(sim/cli/main.cpp sim/cli/generate.cpp
                             PROPERTIES COMPILE_DEFINITIONS PINSIM_VERSION="${PROJECT_VERSION}")
