@@ -160,7 +160,7 @@ class ChunkPin {
     set_working(!batch_.faulted);
     const double clock_slowdown = task_.clock_slowdown();
     slowdown_ = clock_slowdown * (working_ ? slowdown_among(pinner_.working_threads) : 1);
-    if (!batch_.locks || region_.pages() != PageKind::thp) return {};
+    if (!takes_pmd_lock()) return {};
     Nanos& free_at = memory_.pmd_free_at[batch_.pages.start / GiB];
     const Nanos wait = std::max<Nanos>(free_at - task_.now(), 0);
     const Nanos hold = round_to_nanos(batch_.walk_ns * clock_slowdown);
@@ -189,12 +189,15 @@ class ChunkPin {
         !region_.huge_at(last_pinned))
       return;
 
-    const Nanos each_ns = round_to_nanos(costs_.gup_call_ns +
-                                         static_cast<double>(spec_.batch_pages) * walk_cost_at(last_pinned));
+    const FineNanos walk_ns = static_cast<double>(spec_.batch_pages) * walk_cost_at(last_pinned);
+    const Nanos each_ns = round_to_nanos(costs_.gup_call_ns + walk_ns);
     owe(static_cast<FineNanos>(each_ns), batches);
     pinned_ = rest.end;
     if (batch_.locks) process_.mmap_lock.stats().read.holds.add(each_ns, batches);
+    if (takes_pmd_lock()) pmd_lock_.write.holds.add(round_to_nanos(walk_ns), batches);
   }
+
+  [[nodiscard]] bool takes_pmd_lock() const { return batch_.locks && region_.pages() == PageKind::thp; }
 
   [[nodiscard]] bool may_go_lockless(Range batch) const {
     using Lockless = PinSpec::Lockless;

@@ -7,8 +7,8 @@ GIB = 1 << 30
 
 FREE = dict.fromkeys(
     "wake_latency deep_idle_exit wake_up thread_create cgroup_attach lock lock_handover locked_vm_update"
-    " fault tlb_interrupt gup_call walk_hugetlb walk_thp walk_small walk_sharing walk_queueing pin_page"
-    " iommu_map qemu_start qemu_per_gib hugetlb_reserve_per_gib".split(), 0)
+    " fault tlb_interrupt gup_call walk_hugetlb walk_thp walk_small pin_sharing pin_queueing pin_page"
+    " clock_ramp iommu_map qemu_start qemu_per_gib hugetlb_reserve_per_gib".split(), 0)
 
 
 def host(costs=None, **scenario):
