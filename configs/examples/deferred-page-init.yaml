@@ -14,7 +14,7 @@ jobs:
     align: 128MiB
     threads: 52
     steps:
-      - compute: 5ns     # as fitted in the study of the same name
+      - compute: 4.7ns   # as fitted in the study of the same name
       - clear: 64B       # a struct page
 sweep:
   jobs.init.threads: [1, 6, 13, 26, 52]

@@ -7,9 +7,9 @@ note: >-
   8167M's bandwidths are its preset's, which come from the pinning table.
 
 unknowns:  # fitted by: pinsim fit deferred-page-init
-  skylake_page: 4.756ns
+  skylake_page: 4.713ns
   haswell_page: 10.72ns
-  haswell_node: 24GB/s
+  haswell_node: 23.98GB/s
 
 scenario:
   kernel: linux-5.14

@@ -8,7 +8,7 @@ note: >-
 
 unknowns:  # fitted by: pinsim fit qemu-prealloc
   clearing: 3.859GB/s
-  link: 83.52GB/s
+  link: 83.47GB/s
 
 scenario:
   machine:
