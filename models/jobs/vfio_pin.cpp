@@ -7,6 +7,10 @@ namespace {
 
 // Small mappings up to the first boundary of a larger size, and after the last.
 void count_iommu_pages(std::array<std::int64_t, 3>& counts, Range run, bool huge) {
+  if (huge && run.size() == slab_bytes) [[likely]] {
+    ++counts[1];
+    return;
+  }
   const auto aligned_inside = [run](Bytes size) {
     return std::max<Bytes>(run.end / size - div_round_up(run.start, size), 0);
   };

@@ -131,7 +131,7 @@ bool Region::gets_huge_page(Fault& fault) {
   return !happens(spec_.fragmentation.small_page_share);
 }
 
-Region::Fault Region::fault(const Task& task, Range range, Access access) {
+[[gnu::flatten]] Region::Fault Region::fault(const Task& task, Range range, Access access) {
   const CostSpec& costs = process_.system.costs;
   const std::int64_t number = range.start / slab_bytes;
   const Bytes whole = std::min(slab_bytes, size_ - number * slab_bytes);

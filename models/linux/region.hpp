@@ -104,9 +104,9 @@ class Region {
   [[nodiscard]] bool should_stop(const Task& task) const;
   bool gets_huge_page(Fault& fault);
   Source& source_for(const Task& task);
-  [[gnu::cold]] Source& add_source(const Task::MemoryRules& rules);
-  [[gnu::cold]] bool fits_memory_limits(const Source& source, Bytes bytes);
-  [[gnu::cold]] void note_full_nodes();
+  [[gnu::noinline]] Source& add_source(const Task::MemoryRules& rules);
+  [[gnu::noinline]] bool fits_memory_limits(const Source& source, Bytes bytes);
+  [[gnu::noinline]] void note_full_nodes();
   Stretch fault_gigantic(Task& task, Bytes address);
 
   Process& process_;

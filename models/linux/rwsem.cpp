@@ -144,7 +144,7 @@ bool Rwsem::retry(Task& task) {
 bool Rwsem::retry_write(Task& task) {
   const bool is_head = !waiters_.empty() && waiters_.front().task == &task;
   if (is_free() && (is_head || !handoff_)) {
-    if (is_head) waiters_.pop_front();
+    if (is_head) waiters_.erase(waiters_.begin());
     handoff_ = false;
     grant(task, LockMode::write);
     return true;

@@ -2,7 +2,6 @@
 // to whoever comes first, past any sleeper, until the head of the queue has waited 4 ms and asks for handoff.
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "models/linux/task.hpp"
@@ -77,7 +76,7 @@ class Rwsem : public Lock {
   Task* writer_ = nullptr;
   bool handoff_ = false;
   bool nonspinnable_ = false;
-  std::deque<Waiter> waiters_;
+  std::vector<Waiter> waiters_;
   std::vector<Task*> spinners_;  // the first one polls the lock
   Event spin_timeout_ = Event::calling<&Rwsem::on_spin_timeout>(this);
 };

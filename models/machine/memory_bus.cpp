@@ -16,7 +16,7 @@ MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const Bandwid
       topology_(topology),
       spec_(spec),
       node_count_(static_cast<int>(topology.nodes.size())),
-      flows_on_core_(topology.cores.size()),
+      first_on_core_(topology.cores.size()),
       solutions_(remembered_solutions),
       peak_bytes_per_ns_(node_count_) {
   for (const IndexSet& core : topology.cores) {
@@ -38,26 +38,22 @@ MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const Bandwid
 
 void MemoryBus::start(Flow& flow, int cpu) {
   catch_up();
-  flow.cpu_ = cpu;
-  int siblings = 1;
-  if (most_siblings_ > 1) {
-    std::vector<Flow*>& core = flows_on_core_[topology_.cpus[cpu].core];
-    siblings += static_cast<int>(core.size());
-    regroup(core, siblings);
-    core.push_back(&flow);
-  }
-  join_route(flow, siblings);
+  const Topology::Cpu& place = topology_.cpus[cpu];
+  flow.core_ = place.core;
+  flow.next_on_core_ = std::exchange(first_on_core_[place.core], &flow);
+  const int siblings = flow.next_on_core_ == nullptr ? 1 : regroup(flow.next_on_core_, 1);
+  join_route(flow, route_for(place.node, flow.memory_node, siblings));
   plan_next_completion();
 }
 
 void MemoryBus::pause(Flow& flow) {
   catch_up();
   leave_route(flow);
-  if (most_siblings_ > 1) {
-    std::vector<Flow*>& core = flows_on_core_[topology_.cpus[flow.cpu_].core];
-    std::erase(core, &flow);
-    regroup(core, static_cast<int>(core.size()));
-  }
+  Flow*& first = first_on_core_[flow.core_];
+  Flow** link = &first;
+  while (*link != &flow) link = &(*link)->next_on_core_;
+  *link = flow.next_on_core_;
+  if (first != nullptr) regroup(first, 0);
   plan_next_completion();
 }
 
@@ -67,72 +63,61 @@ void MemoryBus::complete() {
   flow.on_flow_done();
 }
 
-MemoryBus::Route& MemoryBus::route_for(const Flow& flow, int siblings) {
-  const int from = topology_.cpus[flow.cpu_].node;
-  const int to = flow.memory_node;
+MemoryBus::Route& MemoryBus::route_for(int from, int to, int siblings) {
   const int index = (from * node_count_ + to) * most_siblings_ + siblings - 1;
-  std::unique_ptr<Route>& route = routes_[index];
-  if (!route) [[unlikely]] {
-    Demand demand{.each = 1 / unloaded_ns_per_byte(from, to), .limits = {to}};
-    if (spec_.core) demand.each = std::min(demand.each, *spec_.core / second / siblings);
-    if (from != to) demand.limits.push_back(node_count_ + from * node_count_ + to);
-    if (spec_.machine) demand.limits.push_back(static_cast<int>(limits_.size()) - 1);
-    route = std::make_unique<Route>(Route{index, from, to, std::move(demand), fingerprints_()});
-  }
-  return *route;
+  if (!routes_[index]) add_route(index, from, to, siblings);
+  return *routes_[index];
 }
 
-void MemoryBus::join_route(Flow& flow, int siblings) {
-  Route& route = route_for(flow, siblings);
+void MemoryBus::add_route(int index, int from, int to, int siblings) {
+  Demand demand{.each = 1 / unloaded_ns_per_byte(from, to), .limits = {to}};
+  if (spec_.core) demand.each = std::min(demand.each, *spec_.core / second / siblings);
+  if (from != to) demand.limits.push_back(node_count_ + from * node_count_ + to);
+  if (spec_.machine) demand.limits.push_back(static_cast<int>(limits_.size()) - 1);
+  routes_[index] = std::make_unique<Route>(Route{index, from, to, std::move(demand), fingerprints_()});
+}
+
+void MemoryBus::join_route(Flow& flow, Route& route) {
   if (route.demand.users++ == 0) {
     route.odometer_bytes = 0;
     busy_.insert(std::ranges::lower_bound(busy_, route.index, {}, &Route::index), &route);
   }
   load_ += route.fingerprint;
+  route.carried_bytes += flow.bytes_left;
   flow.route_ = &route;
   flow.done_at_bytes_ = route.odometer_bytes + flow.bytes_left;
-  if (route.flows.empty() || route.flows.back()->done_at_bytes_ <= flow.done_at_bytes_) {
-    route.flows.push_back(&flow);
-  } else {
-    route.flows.insert(std::ranges::upper_bound(route.flows, flow.done_at_bytes_, {}, &Flow::done_at_bytes_),
-                       &flow);
-  }
+  auto later = route.flows.end();
+  while (later != route.flows.begin() && std::prev(later)->done_at_bytes_ > flow.done_at_bytes_) --later;
+  route.flows.insert(later, flow);
 }
 
 void MemoryBus::leave_route(Flow& flow) {
   Route& route = *flow.route_;
   flow.bytes_left = std::max(0.0, flow.done_at_bytes_ - route.odometer_bytes);
-  if (route.flows.front() == &flow) {
-    route.flows.pop_front();
-  } else {
-    route.flows.erase(std::ranges::find(route.flows, &flow));
-  }
+  route.carried_bytes -= flow.bytes_left;
+  route.flows.erase(route.flows.iterator_to(flow));
   load_ -= route.fingerprint;
   if (--route.demand.users == 0) std::erase(busy_, &route);
 }
 
-void MemoryBus::regroup(const std::vector<Flow*>& core, int siblings) {
-  for (Flow* flow : core) {
+// Moves a core's flows to the routes for their new number, and returns that number.
+int MemoryBus::regroup(Flow* first_on_core, int newcomers) {
+  if (most_siblings_ == 1) return 1;
+  int siblings = newcomers;
+  for (const Flow* flow = first_on_core; flow != nullptr; flow = flow->next_on_core_) ++siblings;
+  for (Flow* flow = first_on_core; flow != nullptr; flow = flow->next_on_core_) {
     leave_route(*flow);
-    join_route(*flow, siblings);
+    join_route(*flow, route_for(flow->route_->cpu_node, flow->memory_node, siblings));
   }
+  return siblings;
 }
 
 void MemoryBus::catch_up() {
-  const auto elapsed = static_cast<FineNanos>(events_.now() - caught_up_at_);
-  caught_up_at_ = events_.now();
-  for (Route* route : busy_) {
-    const double bytes = elapsed * route->bytes_per_ns;
-    route->odometer_bytes += bytes;
-    route->carried_bytes += bytes * route->demand.users;
-  }
+  const auto elapsed = static_cast<FineNanos>(events_.now() - std::exchange(caught_up_at_, events_.now()));
+  for (Route* route : busy_) route->odometer_bytes += elapsed * route->bytes_per_ns;
 }
 
-const std::vector<MemoryBus::Rate>& MemoryBus::rates() {
-  Solution& solution = solutions_[load_ % remembered_solutions];
-  if (solution.load == load_) [[likely]] {
-    return solution.rates;
-  }
+void MemoryBus::solve(Solution& solution) {
   std::vector<Demand> demands;
   demands.reserve(busy_.size());
   for (const Route* route : busy_) demands.push_back(route->demand);
@@ -146,15 +131,16 @@ const std::vector<MemoryBus::Rate>& MemoryBus::rates() {
     node_totals[node] += shares[index] * demands[index].users;
     peak_bytes_per_ns_[node] = std::max(peak_bytes_per_ns_[node], node_totals[node]);
   }
-  return solution.rates;
 }
 
 void MemoryBus::plan_next_completion() {
   if (busy_.empty()) return events_.cancel(completion_);
-  const Rate* rate = rates().data();
+  Solution& solution = solutions_[load_ % remembered_solutions];
+  if (solution.load != load_) solve(solution);
+  const Rate* rate = solution.rates.data();
   FineNanos soonest = std::numeric_limits<FineNanos>::max();
   for (Route* route : busy_) {
-    Flow* first = route->flows.front();
+    Flow* first = &route->flows.front();
     const FineNanos wait = (first->done_at_bytes_ - route->odometer_bytes) * rate->ns_per_byte;
     route->bytes_per_ns = (rate++)->bytes_per_ns;
     if (wait < soonest) {
@@ -171,8 +157,10 @@ void MemoryBus::report(const Figures& figures, int node) {
   double remote_bytes = 0;
   for (const std::unique_ptr<Route>& route : routes_) {
     if (!route || route->memory_node != node) continue;
-    bytes += route->carried_bytes;
-    if (route->cpu_node != node) remote_bytes += route->carried_bytes;
+    double carried_bytes = route->carried_bytes;
+    for (const Flow& flow : route->flows) carried_bytes -= flow.done_at_bytes_ - route->odometer_bytes;
+    bytes += carried_bytes;
+    if (route->cpu_node != node) remote_bytes += carried_bytes;
   }
   const double mean = bytes > 0 ? bytes / to_seconds(events_.now()) : 0;
   figures.add("mean_bytes_per_s", mean, "Traffic to the node's memory, over the whole run.");

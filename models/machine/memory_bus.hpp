@@ -2,8 +2,8 @@
 // between two nodes and the machine, max-min fairly, and speed up or slow down as others come and go.
 #pragma once
 
+#include <boost/intrusive/list.hpp>
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <random>
 #include <vector>
@@ -17,10 +17,11 @@ namespace pinsim {
 
 class MemoryBus {
   struct Route;
+  using Link = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>;
 
  public:
   // One thread's traffic to one node's memory.
-  class Flow {
+  class Flow : public Link {
    public:
     virtual ~Flow() = default;
 
@@ -33,7 +34,8 @@ class MemoryBus {
    private:
     friend class MemoryBus;
     Route* route_ = nullptr;
-    int cpu_ = 0;
+    int core_ = 0;
+    Flow* next_on_core_ = nullptr;
     double done_at_bytes_ = 0;  // on its route's odometer
   };
 
@@ -58,9 +60,9 @@ class MemoryBus {
     int memory_node = 0;
     Demand demand;
     std::uint64_t fingerprint = 0;
-    std::deque<Flow*> flows;  // the first to finish first
+    boost::intrusive::list<Flow, boost::intrusive::constant_time_size<false>> flows;  // by their ends
     double odometer_bytes = 0;
-    double carried_bytes = 0;
+    double carried_bytes = 0;  // with all that its flows have yet to move
     double bytes_per_ns = 0;
   };
   struct Rate {
@@ -73,12 +75,13 @@ class MemoryBus {
     std::vector<Rate> rates;  // of the busy routes
   };
 
-  Route& route_for(const Flow& flow, int siblings);
-  void join_route(Flow& flow, int siblings);
+  Route& route_for(int from, int to, int siblings);
+  [[gnu::cold]] void add_route(int index, int from, int to, int siblings);
+  void join_route(Flow& flow, Route& route);
   void leave_route(Flow& flow);
-  void regroup(const std::vector<Flow*>& core, int siblings);
+  int regroup(Flow* first_on_core, int newcomers);
   void catch_up();
-  const std::vector<Rate>& rates();
+  [[gnu::cold]] void solve(Solution& solution);
   void plan_next_completion();
   void complete();
 
@@ -91,7 +94,7 @@ class MemoryBus {
   std::vector<double> limits_;  // bytes a nanosecond: the nodes, the links, the machine
   std::vector<std::unique_ptr<Route>> routes_;
   std::vector<Route*> busy_;  // by index
-  std::vector<std::vector<Flow*>> flows_on_core_;
+  std::vector<Flow*> first_on_core_;
   std::uint64_t load_ = 0;  // the sum of every flow's route's fingerprint
   std::mt19937_64 fingerprints_;
   std::vector<Solution> solutions_;
