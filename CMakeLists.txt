@@ -61,6 +61,14 @@ target_precompile_headers(pinsim REUSE_FROM pinsim_sim)
 set_source_files_properties(sim/cli/main.cpp sim/cli/generate.cpp
                             PROPERTIES COMPILE_DEFINITIONS PINSIM_VERSION="${PROJECT_VERSION}")
 
+# The inner loop crosses files, so the program inlines across them. The tests link the plain code, which is quicker.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
+  target_compile_options(pinsim_models PRIVATE -O3 -flto -ffat-lto-objects --param=max-inline-insns-auto=200
+                                               --param=inline-unit-growth=200)
+  target_link_options(pinsim PRIVATE -flto=auto -Wno-stringop-overread)  # GCC 12 misreads moved strings
+  add_link_options(-fno-lto)
+endif()
+
 # The build tree reaches configs/ as an installed program does, so no path of the checkout is compiled in.
 file(REAL_PATH ${PROJECT_BINARY_DIR} build_folder)
 file(REAL_PATH ${PROJECT_SOURCE_DIR} source_folder)

@@ -1,6 +1,5 @@
 # Two AMD EPYC 7J13 (Milan): 128 cores, 256 CPUs, 2 TiB.
 # Its shape is from Daniel Jordan's padata series of January 2022. Keys that are left out are generic's.
-# Fitted by: pinsim fit vfio-pinning --machine epyc-7j13 --rounds 3
 # Fitted by: pinsim fit vfio-pinning --machine epyc-7j13
 format: 1
 calibrated_on: vfio-pinning

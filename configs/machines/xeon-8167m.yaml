@@ -1,6 +1,6 @@
 # Two Intel Xeon Platinum 8167M (Skylake): 52 cores, 104 CPUs, 768 GiB.
 # Its shape is from Daniel Jordan's padata series of January 2022. Keys that are left out are generic's.
-# Fitted by: pinsim fit vfio-pinning --machine xeon-8167m --rounds 3
+# Fitted by: pinsim fit vfio-pinning --machine xeon-8167m
 format: 1
 calibrated_on: vfio-pinning
 nodes: 2

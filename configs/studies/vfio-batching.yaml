@@ -4,7 +4,7 @@ credit: >-
   Daniel Jordan, "[PATCH v2 3/3] vfio/type1: Batch page pinning", 19 February 2021.
 note: The host, a two-node Broadwell, has no preset, so three of its values are fitted to the four fit rows.
 
-unknowns:
+unknowns:  # fitted by: pinsim fit vfio-batching
   clearing: 4.807GB/s
   gup_call: 103.5ns
   qemu_start: 377.5ms

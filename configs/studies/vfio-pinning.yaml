@@ -3,6 +3,9 @@ title: Multithreaded VFIO pinning
 credit: >-
   Daniel Jordan, "[RFC 08/16] vfio/type1: Cache locked_vm to ease mmap_lock contention", 6 January 2022.
   Linux 5.14 and QEMU 6.2.0-rc4.
+note: >-
+  Each machine has 20 fitted values. The largest errors are on the EPYC: without a cache 32 threads were slower than one,
+  which the model does not find, and its calls on preallocated memory scatter by tens of percent.
 
 scenario:
   kernel: linux-5.14

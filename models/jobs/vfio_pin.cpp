@@ -316,7 +316,8 @@ Wait Pinner::lock_accounts(Task& task) const {
 
 Wait Pinner::update_accounts(Task& task) const {
   const CostSpec& costs = task.system.costs;
-  return task.compute(is_atomic() ? costs.lock_handover_ns : costs.locked_vm_update_ns);
+  const bool fetches_counter = is_atomic() && process.alive > 1;  // from another thread's cache
+  return task.compute(fetches_counter ? costs.lock_handover_ns : costs.locked_vm_update_ns);
 }
 
 bool Pinner::add_to_locked_vm(Bytes change) {

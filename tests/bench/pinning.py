@@ -1,12 +1,13 @@
 """What simulating a guest costs: beside plain SimGrid, as the guest grows, and with small pages."""
 
 import itertools
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from measuring import PINSIM, best_of_three, cost, verdict
+from measuring import PINSIM, best_runs, cost, verdict
 
 
 def guest(machine="xeon-8167m", **keys):
@@ -14,26 +15,25 @@ def guest(machine="xeon-8167m", **keys):
     return {"machine": machine, "jobs": {"guest": job}}
 
 
-def run(scenario):
-    return best_of_three(PINSIM, "run", "-", "--format", "json", stdin=scenario)
-
-
 def beside_plain_simgrid():
     axes = {"jobs.guest.threads": [8, 16, 32], "jobs.guest.locked_vm_cache": [0, 65536]}
-    ours_s = best_of_three(PINSIM, "sweep", "-", "-j", 1, "--format", "csv",
-                           stdin={**guest(memory="360GiB"), "sweep": axes}).cpu_s
+    scenario = {**guest(memory="360GiB", pages="hugetlb"), "sweep": axes}
+    ours, plains = [], []
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, "plain")
         source = Path(__file__).with_name("plain-simgrid.cpp")
         subprocess.run(["c++", "-O2", "-std=c++20", source, "-o", plain, "-lsimgrid"], check=True)
-        plain_s = sum(cost(plain, 360, *point).cpu_s for point in itertools.product(*axes.values()))
+        for point in itertools.product(*axes.values()):
+            ours.append(cost(PINSIM, "sweep", "-", "-j", 1, "--format", "csv", stdin=scenario).cpu_s)
+            plains.append(cost(plain, 360, *point).cpu_s)
+    ours_s, plain_s = statistics.median(ours), sum(plains)
     return verdict("plain SimGrid over pinsim, on six 360 GiB guests", plain_s / ours_s,
                    f"{plain_s:.1f} against {ours_s:.2f} s", at_least=25)
 
 
 def guest_size():
     machine = {"base": "xeon-8167m", "memory_per_node": "6TiB"}
-    small, large = (run(guest(machine, memory=memory)) for memory in ("1TiB", "10TiB"))
+    small, large = best_runs(*(guest(machine, memory=memory) for memory in ("1TiB", "10TiB")))
     return all([
         verdict("10 TiB over 1 TiB", large.cpu_s / small.cpu_s,
                 f"{large.cpu_s:.2f} against {small.cpu_s:.2f} s", at_most=12),
@@ -42,7 +42,7 @@ def guest_size():
 
 
 def small_pages():
-    huge, small = (run(guest(memory="360GiB", pages=pages)) for pages in ("thp", "4k"))
+    huge, small = best_runs(*(guest(memory="360GiB", pages=pages) for pages in ("thp", "4k")))
     return verdict("4 KiB pages over huge pages", small.cpu_s / huge.cpu_s,
                    f"{small.cpu_s:.2f} against {huge.cpu_s:.2f} s", at_most=30)
 

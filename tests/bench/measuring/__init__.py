@@ -32,8 +32,11 @@ def cost(*command, stdin=""):
         return Cost(wall_s, cpu_s, int(peak_kib.read()) / 1024, done.stdout)
 
 
-def best_of_three(*command, stdin=""):
-    return min((cost(*command, stdin=stdin) for _ in range(3)), key=lambda each: each.cpu_s)
+def best_runs(*scenarios, rounds=5):
+    """The cheapest run of each. They take turns, so that a busy spell on the host hits all alike."""
+    turns = [[cost(PINSIM, "run", "-", "--format", "json", stdin=scenario) for scenario in scenarios]
+             for _ in range(rounds)]
+    return [min(runs, key=lambda run: run.cpu_s) for runs in zip(*turns)]
 
 
 def verdict(name, value, detail, at_least=None, at_most=None):
