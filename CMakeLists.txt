@@ -17,6 +17,12 @@ option(PINSIM_FUZZ "Build the libFuzzer targets, with the sanitizers; needs Clan
 # No fused multiply-add, so that a seed gives the same run on every processor.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${PINSIM_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # When it optimises, GCC 12 sees overflows inside std::string that are not there.
+  set(false_alarms -Wno-array-bounds -Wno-restrict -Wno-stringop-overflow -Wno-stringop-overread)
+  add_compile_options(${false_alarms})
+  add_link_options(${false_alarms})
+endif()
 if(PINSIM_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
@@ -65,7 +71,7 @@ set_source_files_properties(sim/cli/main.cpp sim/cli/generate.cpp
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
   target_compile_options(pinsim_models PRIVATE -O3 -flto -ffat-lto-objects --param=max-inline-insns-auto=200
                                                --param=inline-unit-growth=200)
-  target_link_options(pinsim PRIVATE -flto=auto -Wno-stringop-overread)  # GCC 12 misreads moved strings
+  target_link_options(pinsim PRIVATE -flto=auto)
   add_link_options(-fno-lto)
 endif()
 

@@ -158,8 +158,8 @@ class ChunkPin {
     return task_.stream(fault.clear_bytes, fault.node);
   }
 
-  // The walk begins. In THP memory follow_page_mask() takes this spinlock for every 4 KiB, so walks in one GiB
-  // take turns.
+  // The walk begins. In THP memory follow_page_mask() takes this spinlock for every 4 KiB, so walks in one
+  // GiB take turns.
   Wait wait_for_pmd_lock() {
     set_working(!batch_.faulted);
     const double clock_slowdown = task_.clock_slowdown();
@@ -221,9 +221,9 @@ class ChunkPin {
     return region_.pages() == PageKind::thp ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
   }
 
-  // A page that was there already is not in this CPU's cache, as one just faulted in is, and misses are slower
-  // beside other threads'. Among n, a line that they share was last on another CPU n - 1 times in n, and
-  // requests for it queue.
+  // A page that was there already is not in this CPU's cache, as one just faulted in is, and misses are
+  // slower beside other threads'. Among n, a line that they share was last on another CPU n - 1 times in n,
+  // and requests for it queue.
   [[nodiscard]] double slowdown_among(int threads) const {
     const double others = threads - 1;
     return 1 + costs_.pin_sharing * others / threads + costs_.pin_queueing * others;
@@ -280,8 +280,8 @@ class ChunkPin {
   Bytes pinned_;    // and up to here, pinned
   Bytes cache_bytes_ = 0;
   Bytes charged_bytes_ = 0;  // the cache included
-  std::int64_t owed_ = 0;  // in parts of a nanosecond
-  double slowdown_ = 1;  // of the work on the last batch
+  std::int64_t owed_ = 0;    // in parts of a nanosecond
+  double slowdown_ = 1;      // of the work on the last batch
   bool working_ = false;
   bool failed_ = false;
 };

@@ -103,9 +103,10 @@ void CostSpec::declare(Keys& keys) {
   cost("walk_small", walk_small_ns, "The same for a small page.");
   cost("pin_page", pin_page_ns, "VFIO's checks of each pinned 4 KiB, outside mmap_lock.");
   cost("iommu_map", iommu_map_ns, "Mapping one contiguous run in the IOMMU.");
-  keys.number("pin_sharing", pin_sharing,
-              "The share by which walks, checks and mapping slow when the cache lines that they write were last "
-              "on another CPU.")
+  keys.number(
+          "pin_sharing", pin_sharing,
+          "The share by which walks, checks and mapping slow when the cache lines that they write were last "
+          "on another CPU.")
       .range(0, 10);
   keys.number("pin_queueing", pin_queueing, "The further share for each other CPU that wants those lines.")
       .range(0, 1);

@@ -1,13 +1,11 @@
 """What a sweep costs beyond its simulations. `sweeps.py POINTS` makes the largest sweep smaller."""
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
-PINSIM = os.environ.get("PINSIM", str(Path(__file__).resolve().parents[2] / "build/pinsim"))
+from measuring import PINSIM, cost, verdict
+
 SMALL_POINT = """
 machine: {nodes: 1, cores_per_node: 2}
 jobs: {load: {type: cpu, threads: 2, work: 1ms}}
@@ -17,43 +15,34 @@ GUEST = ["--set", "machine=xeon-8167m",
 
 
 def measure(*args, cpus=None):
-    """Wall seconds, and the peak KiB of its largest process."""
     confine = ["taskset", "-c", ",".join(map(str, cpus))] if cpus else []
-    started = time.perf_counter()
-    report = subprocess.run(["/usr/bin/time", "-f", "%M", *confine, PINSIM, *map(str, args)], check=True,
-                            input=SMALL_POINT, text=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    return time.perf_counter() - started, int(report.stderr.split()[-1])
+    return cost(*confine, PINSIM, *args, stdin=SMALL_POINT)
 
 
 def sweep(points, *args, cpus=None):
     return measure("sweep", "-", "--format", "csv", "--vary", f"seed=1..{points}", *args, cpus=cpus)
 
 
-def verdict(name, ratio, target, holds, detail):
-    print(f"{name}: {ratio:.2f} ({target}){'' if holds else ' MISSED'}; {detail}", flush=True)
-    return holds
-
-
 def flat_memory(points):
     with tempfile.TemporaryDirectory() as folder:
-        few, many = (sweep(count, "-o", f"{folder}/{count}.csv")[1] for count in (points // 100, points))
-    return verdict(f"peak memory of {points} points over {points // 100}", many / few, "at most 1.25",
-                   many / few <= 1.25, f"{many / 1024:.1f} against {few / 1024:.1f} MiB")
+        few, many = (sweep(count, "-o", f"{folder}/{count}.csv").peak_mib for count in (points // 100, points))
+    return verdict(f"peak memory of {points} points over {points // 100}", many / few,
+                   f"{many:.1f} against {few:.1f} MiB", at_most=1.25)
 
 
 def small_point(points, cpu):
     runs = max(points // 20, 5)
-    alone = sum(measure("run", "-", "--format", "csv", cpus=[cpu])[0] for _ in range(runs)) / runs
-    swept = sweep(points, cpus=[cpu])[0] / points
-    return verdict("a small point over a separate run", swept / alone, "at most 0.2", swept / alone <= 0.2,
-                   f"{swept * 1e3:.2f} against {alone * 1e3:.1f} ms")
+    alone = sum(measure("run", "-", "--format", "csv", cpus=[cpu]).wall_s for _ in range(runs)) / runs
+    swept = sweep(points, cpus=[cpu]).wall_s / points
+    return verdict("a small point over a separate run", swept / alone,
+                   f"{swept * 1e3:.2f} against {alone * 1e3:.1f} ms", at_most=0.2)
 
 
 def two_cores(what, points, cpus, *args):
     """The best of three each."""
-    one, two = (min(sweep(points, *args, cpus=some)[0] for _ in range(3)) for some in (cpus[:1], cpus))
-    return verdict(f"two cores over one, on {what}", one / two, "at least 1.8", one / two >= 1.8,
-                   f"{two:.2f} against {one:.2f} s for {points} points")
+    one, two = (min(sweep(points, *args, cpus=some).wall_s for _ in range(3)) for some in (cpus[:1], cpus))
+    return verdict(f"two cores over one, on {what}", one / two,
+                   f"{two:.2f} against {one:.2f} s for {points} points", at_least=1.8)
 
 
 def main(points=100_000):

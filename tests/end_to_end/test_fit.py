@@ -86,7 +86,8 @@ class Fit(FolderTest):
     def test_what_the_data_cannot_say_is_reported(self):
         found, report = self.fit("--where", "threads=1", "--only", "thread", "--only", "pin_page",
                                  "--only", "walk_thp", "--free", "machine.costs.pin_page=1ns,500ns",
-                                 "--free", "machine.costs.walk_thp=1ns,500ns", "--set", "machine.costs.qemu_start=100ms")
+                                 "--free", "machine.costs.walk_thp=1ns,500ns",
+                                 "--set", "machine.costs.qemu_start=100ms")
         self.assertEqual(report["confounded"], [["machine.costs.pin_page", "machine.bandwidth.thread"]])
         self.assertFalse(found["machine.costs.walk_thp"]["has_effect"])
 
