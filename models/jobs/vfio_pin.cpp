@@ -289,7 +289,7 @@ class ChunkPin {
 }  // namespace
 
 void PinSpec::declare(Keys& keys) {
-  constexpr double most_pages = max_region_bytes / page_bytes;
+  constexpr std::int64_t most_pages = max_region_bytes / page_bytes;
   keys.count("locked_vm_cache", locked_vm_cache_pages,
              "Pages that a thread charges to locked_vm ahead, at a time.")
       .range(0, most_pages);

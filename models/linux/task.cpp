@@ -31,7 +31,8 @@ void Task::run(Stretch stretch, std::function<void()> on_done) {
 void Task::exit() {
   begin(Step::none, Activity::idle);
   system.scheduler.exit(*this);
-  if (--group.alive > 0 && group.stuck == group.alive) group.on_deadlock();
+  --group.alive;
+  if (group.alive > 0 && group.stuck == group.alive) group.on_deadlock();
 }
 
 Wait Task::stream(Bytes bytes, int to_node) {

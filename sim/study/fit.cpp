@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "sim/study/fit_parameters.hpp"
@@ -40,9 +41,11 @@ class Simulated : public Misfit {
 
   std::vector<Readings> readings(const Values& values) {
     std::vector<Need> needs;
+    needs.reserve(runs());
     for (std::size_t run = 0; run < runs(); ++run) needs.emplace_back(values, run);
     perform(needs);
     std::vector<Readings> all;
+    all.reserve(runs());
     for (const Need& need : needs) all.push_back(done_.at(need));
     return all;
   }
@@ -74,6 +77,7 @@ class Simulated : public Misfit {
       }
     }
     std::vector<Residuals> all;
+    all.reserve(there.size());
     for (const std::vector<Readings>& each : there) all.push_back(residuals(each));
     return all;
   }
@@ -212,10 +216,10 @@ FitResult fit_studies(std::span<const Study> studies, FitRequest request) {
     start.push_back(value.start);
   }
   bool can_scale_down = false;
-  for (auto study = studies.rbegin(); study != studies.rend(); ++study) {  // the first study decides
-    solver.step = study->fit.step.value_or(solver.step);
-    solver.outliers = study->fit.outliers.value_or(solver.outliers);
-    can_scale_down |= !study->fit.quick.empty();
+  for (const Study& study : std::views::reverse(studies)) {  // the first study decides
+    solver.step = study.fit.step.value_or(solver.step);
+    solver.outliers = study.fit.outliers.value_or(solver.outliers);
+    can_scale_down |= !study.fit.quick.empty();
   }
   if (request.quick && !can_scale_down) throw InputError("--quick: no study has cases under fit.quick");
 
