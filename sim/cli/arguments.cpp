@@ -29,7 +29,8 @@ void declare_set(Options& options, std::vector<std::string>& assignments) {
 }
 
 void declare_workers(Options& options, int& workers) {
-  options.add("-j,--jobs", "N", workers, "Simulations at a time; by default one for each CPU").range(1, 4096);
+  options.add("-j,--jobs", "N", workers, "Simulations at a time; by default enough for all CPUs")
+      .range(1, 4096);
 }
 
 double parse_duration_option(std::string_view option, std::string_view text) {

@@ -161,11 +161,19 @@ class Pool {
   std::vector<Child> children_;
 };
 
+// Two spare children keep the CPUs busy while the parent takes a result and forks. They would eat into a time
+// limit, which is on the wall clock.
+std::size_t children_at_a_time(const PoolOptions& options) {
+  if (options.workers > 0) return options.workers;
+  const std::size_t cpus = usable_cpus();
+  return cpus == 1 || options.time_limit_s ? cpus : cpus + 2;
+}
+
 }  // namespace
 
 void run_each(std::size_t count, const Work& work, const std::function<void(std::size_t, Trial)>& take,
               const PoolOptions& options) {
-  const std::size_t workers = options.workers > 0 ? options.workers : usable_cpus();
+  const std::size_t workers = children_at_a_time(options);
   Pool pool(work, options);
   for (std::size_t next = 0; next < count || pool.running() > 0;) {
     while (next < count && pool.running() < workers && pool.start(next)) ++next;

@@ -11,7 +11,7 @@
 namespace pinsim {
 
 struct PoolOptions {
-  int workers = 0;                     // 0: one for each CPU that this process may use
+  int workers = 0;                     // 0: enough for the CPUs that this process may use
   std::optional<double> time_limit_s;  // of wall-clock time, for each child
 };
 
