@@ -17,12 +17,24 @@ void EventQueue::sift_up(int slot, Entry entry) {
   place(slot, entry);
 }
 
+void EventQueue::withdraw(Event& event) {
+  if (event.slot_ == Event::apart) {
+    restless_.due = never;
+  } else if (event.slot_ == Event::among_soonest) {
+    Entry* entry = last_--;
+    for (Entry moved = *entry; moved.event != &event;) std::swap(moved, *--entry);
+  } else {
+    remove(event.slot_);
+  }
+  event.slot_ = Event::unarmed;
+}
+
 void EventQueue::spill() {
   constexpr std::size_t half = most_soonest / 2;
   for (std::size_t index = 1; index <= half; ++index) {
     push(*std::exchange(soonest_[index], soonest_[index + half]).event);
   }
-  last_ = half;
+  last_ = &soonest_[half];
 }
 
 Event& EventQueue::pop() {
@@ -34,7 +46,7 @@ Event& EventQueue::pop() {
 void EventQueue::push(Event& event) {
   heap_.emplace_back();
   sift_up(static_cast<int>(heap_.size()) - 1, {event.due_, &event});
-  soonest_[0].due = heap_.front().due;
+  soonest_[0] = heap_.front();
 }
 
 // Sinks the hole to a leaf and fills it from there: fewer comparisons than sinking the last entry.
@@ -50,7 +62,7 @@ void EventQueue::remove(int slot) {
     slot = child;
   }
   sift_up(slot, last);
-  soonest_[0].due = heap_.front().due;
+  soonest_[0] = heap_.front();
 }
 
 }  // namespace pinsim

@@ -2,6 +2,7 @@
 // they were armed.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <utility>
@@ -32,6 +33,7 @@ class Event {
   friend class EventQueue;
   static constexpr int unarmed = -1;
   static constexpr int among_soonest = -2;
+  static constexpr int apart = -3;
 
   Event(void* owner, void (*fire)(void*)) : owner_(owner), fire_(fire) {}
 
@@ -46,41 +48,54 @@ class Event {
 // than the gaps between other threads' events, so they go in at the array's end and come straight out again.
 class EventQueue {
  public:
+  EventQueue() = default;
+  EventQueue(const EventQueue&) = delete;
+  EventQueue& operator=(const EventQueue&) = delete;
+  ~EventQueue() = default;
+
   [[nodiscard]] Nanos now() const { return now_; }
   [[nodiscard]] std::int64_t fired() const { return fired_; }
-  [[nodiscard]] Nanos next_due() const { return soonest_[last_].due; }
+  [[nodiscard]] Nanos next_due() const { return std::min(last_->due, restless_.due); }
 
   // Arms the event, or moves it if it is armed. `due` is not in the past.
   void arm(Event& event, Nanos due) {
     cancel(event);
+    arm_idle(event, due);
+  }
+
+  // The same for one that is not armed.
+  [[gnu::always_inline]] void arm_idle(Event& event, Nanos due) {
     event.due_ = due;
     event.order_ = ++armed_;
-    if (last_ == most_soonest) [[unlikely]] {
+    if (last_ == &soonest_.back()) [[unlikely]] {
       spill();
     }
-    if (due >= soonest_[0].due) return push(event);
+    if (due >= soonest_[0].due) [[unlikely]] {
+return push(event);
+}
     event.slot_ = Event::among_soonest;
-    Entry* hole = &soonest_[++last_];
+    Entry* hole = ++last_;
     for (; hole[-1].due <= due; --hole) *hole = hole[-1];
     *hole = {due, &event};
   }
 
   void arm_after(Event& event, Nanos delay) { arm(event, now_ + delay); }
 
+  // The same as arm(), for one event of the queue's that is moved more often than any other is armed.
+  void arm_restless(Event& event, Nanos due) {
+    event.due_ = due;
+    event.order_ = ++armed_;
+    event.slot_ = Event::apart;
+    restless_ = {due, &event};
+  }
+
   void cancel(Event& event) {
-    if (event.slot_ == Event::unarmed) return;
-    if (event.slot_ == Event::among_soonest) {
-      Entry* entry = &soonest_[last_--];
-      for (Entry moved = *entry; moved.event != &event;) std::swap(moved, *--entry);
-    } else {
-      remove(event.slot_);
-    }
-    event.slot_ = Event::unarmed;
+    if (event.armed()) withdraw(event);
   }
 
   // There must be one.
   void fire_next() {
-    Event& event = last_ > 0 ? *soonest_[last_--].event : pop();
+    Event& event = take_next();
     event.slot_ = Event::unarmed;
     now_ = event.due_;
     ++fired_;
@@ -97,13 +112,14 @@ class EventQueue {
   // Stands in for an event that would be the next to fire anyway: moves the clock to `due`, unless something
   // comes first or it lies past the horizon. Only the last action of an event may call it.
   bool skip_to(Nanos due) {
-    if (due > horizon_ || due >= next_due()) return false;
+    if (due > horizon_ || due >= last_->due || due >= restless_.due) return false;
     now_ = due;
     ++fired_;
     return true;
   }
 
-  void set_horizon(Nanos horizon) { horizon_ = horizon; }
+  void set_horizon(Nanos horizon) { horizon_ = skips_ ? horizon : -1; }
+  void never_skip() { skips_ = false; }
 
  private:
   struct Entry {
@@ -120,19 +136,30 @@ class EventQueue {
 
   static constexpr std::size_t most_soonest = 32;
 
-  void spill();
-  void push(Event& event);
-  Event& pop();
+  Event& take_next() {
+    if (restless_.before(*last_)) {
+      restless_.due = never;
+      return *restless_.event;
+    }
+    return last_ == soonest_.data() ? pop() : *(last_--)->event;
+  }
+
+  [[gnu::noinline]] void withdraw(Event& event);
+  [[gnu::noinline]] void spill();
+  [[gnu::noinline]] void push(Event& event);
+  [[gnu::noinline]] Event& pop();
   void remove(int slot);
   void sift_up(int slot, Entry entry);
   void place(int slot, Entry entry);
 
-  // The latest first. Entry 0 is no event: it has the time of the heap's first, which none of these passes.
+  // The latest first. Entry 0 is a copy of the heap's first, which none of these passes.
   std::array<Entry, most_soonest + 1> soonest_{{{never, nullptr}}};
-  std::size_t last_ = 0;
+  Entry* last_ = soonest_.data();
+  Entry restless_{never, nullptr};
   std::vector<Entry> heap_;
   Nanos now_ = 0;
   Nanos horizon_ = 0;
+  bool skips_ = true;
   std::uint64_t armed_ = 0;
   std::int64_t fired_ = 0;
 };

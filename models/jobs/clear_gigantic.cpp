@@ -16,11 +16,11 @@ class ClearGigantic : public KtaskUser {
     const Bytes gigantic_bytes = caller.system.machine.gigantic_page_bytes;
     for (std::int64_t page = 0; page < file.size() / gigantic_bytes; ++page) {
       if (caller.process.signal_pending(caller.task)) return interrupted();
-      const std::optional<int> node = file.allocate(caller.task, page, gigantic_bytes);
-      if (!node) return {"enomem", file.shortage()};
+      const int node = file.allocate(caller.task, page, gigantic_bytes);
+      if (node == no_node) return {"enomem", file.shortage()};
       caller.compute(caller.system.costs.fault_ns);
       share_out(caller, {{0, gigantic_bytes}, node}, min_chunk_bytes, [node](Thread& thread, Range chunk) {
-        thread.step([&] { return thread.task.stream(chunk.size(), *node); });
+        thread.step([&] { return thread.task.stream(chunk.size(), node); });
         return Outcome();
       });
     }

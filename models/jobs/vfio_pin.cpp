@@ -23,7 +23,7 @@ void count_iommu_pages(std::array<std::int64_t, 3>& counts, Range run, bool huge
 
 // What is handled one by one in a range inside a slab: pages, or with folios a whole huge page.
 std::int64_t pieces_in(Range range, const Region& region, const PinSpec& spec) {
-  return spec.folios && region.huge_at(range.start) ? 1 : range.size() / page_bytes;
+  return spec.folios && region.huge_at(range.start) ? 1 : whole_pages(range.size());
 }
 
 constexpr int fraction_bits = 10;
@@ -171,7 +171,7 @@ class ChunkPin {
     free_at = task_.now() + wait + hold;
     pmd_lock_.write.holds.add(hold);
     if (wait > 0) pmd_lock_.write.waits.add(wait);
-    return task_.compute(static_cast<FineNanos>(wait), pmd_lock_.spinning);
+    return task_.compute_whole(wait, pmd_lock_.spinning);
   }
 
   void end_batch() {
@@ -182,7 +182,7 @@ class ChunkPin {
 
   // With no other thread to come between them, the batches in the rest of a huge page need no steps of their
   // own.
-  void fold_batches() {
+  [[gnu::noinline]] void fold_batches() {
     const Bytes batch_bytes = spec_.batch_pages * page_bytes;
     const Bytes last_pinned = pinned_ - 1;
     const std::int64_t batches = (std::min(slab_end(last_pinned), chunk_.end) - pinned_) / batch_bytes;
@@ -233,7 +233,7 @@ class ChunkPin {
   Bytes consume(Range pages) {
     owe(costs_.pin_page_ns * slowdown_, pieces_in(pages, region_, spec_));
     consumed_ = pages.end;
-    return memory_.chargeable(pages, spec_);
+    return spec_.uncharged_bytes == 0 ? pages.size() : memory_.chargeable(pages, spec_);
   }
 
   Bytes draw_from_cache(Bytes wanted) {
@@ -257,10 +257,10 @@ class ChunkPin {
   Wait catch_up() {
     const Nanos whole_ns = owed_ >> fraction_bits;
     owed_ -= whole_ns << fraction_bits;
-    return task_.compute(static_cast<FineNanos>(whole_ns));
+    return task_.compute_whole(whole_ns);
   }
 
-  void fail(Outcome outcome) {
+  [[gnu::cold, gnu::noinline]] void fail(Outcome outcome) {
     if (!std::exchange(failed_, true)) outcome_ = std::move(outcome);
   }
 

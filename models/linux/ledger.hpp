@@ -98,7 +98,7 @@ class Ledger {
   }
   [[nodiscard]] FineNanos spent(Activity activity) const { return spent_ns_[static_cast<int>(activity)]; }
   void recount(int change, Nanos now);
-  void draw(Account& account, Nanos now, int cpu);
+  [[gnu::noinline]] void draw(Account& account, Nanos now, int cpu);
   void report_limit(const Figures& figures) const;
 
   std::string job_;

@@ -96,19 +96,22 @@ void Region::note_full_nodes() {
                   readable_size(std::reduce(bytes_on_node_.begin(), bytes_on_node_.end())));
 }
 
-std::optional<int> Region::allocate(const Task& task, std::int64_t page_number, Bytes bytes) {
-  System& system = process_.system;
+void Region::charge_memory(const Source& source, Bytes bytes) {
+  for (const Cgroup* cgroup : source.limited_by) process_.system.memory_charged[cgroup] += bytes;
+}
+
+int Region::allocate(const Task& task, std::int64_t page_number, Bytes bytes) {
   Source& source = source_for(task);
-  if (!source.limited_by.empty() && !fits_memory_limits(source, bytes)) return std::nullopt;
-  const std::optional<int> node =
-      system.memory.allocate(source.zonelists.order(task.node(), page_number), bytes);
-  if (!node) {
+  const bool limited = !source.limited_by.empty();
+  if (limited && !fits_memory_limits(source, bytes)) return no_node;
+  const int node = process_.system.memory.allocate(source.zonelists.order(task.node(), page_number), bytes);
+  if (node == no_node) {
     note_full_nodes();
-    return std::nullopt;
+    return no_node;
   }
-  for (const Cgroup* cgroup : source.limited_by) system.memory_charged[cgroup] += bytes;
+  if (limited) charge_memory(source, bytes);
   source.charged_bytes += bytes;
-  bytes_on_node_[*node] += bytes;
+  bytes_on_node_[node] += bytes;
   return node;
 }
 
@@ -124,16 +127,15 @@ void Region::release() {
 }
 
 // do_huge_pmd_anonymous_page()
-bool Region::gets_huge_page(Fault& fault) {
-  if (spec_.pages != PageKind::thp) return spec_.pages == PageKind::hugetlb;
+bool Region::thp_gets_huge_page(FineNanos& cpu_ns) {
   const auto happens = [this](double share) { return share > 0 && process_.random.uniform() < share; };
-  if (happens(spec_.fragmentation.compaction_share)) fault.cpu_ns += process_.system.costs.compaction_ns;
+  if (happens(spec_.fragmentation.compaction_share)) cpu_ns += process_.system.costs.compaction_ns;
   return !happens(spec_.fragmentation.small_page_share);
 }
 
 [[gnu::flatten]] Region::Fault Region::fault(const Task& task, Range range, Access access) {
   const CostSpec& costs = process_.system.costs;
-  const std::int64_t number = range.start / slab_bytes;
+  const std::int64_t number = slab_number(range.start);
   const Bytes whole = std::min(slab_bytes, size_ - number * slab_bytes);
   // A read maps the huge zero page, and the write then splits it: do_huge_pmd_wp_page().
   const bool splits = access == Access::read_then_write && spec_.pages == PageKind::thp &&
@@ -141,12 +143,12 @@ bool Region::gets_huge_page(Fault& fault) {
   Slab& slab = slabs_[number];
   Fault fault{.node = slab.node};
   if (slab.backing == Backing::absent) {
-    const std::optional<int> node = allocate(task, number, whole);
-    if (!node) return {.failed = true};
-    fault.node = *node;
-    const bool huge = whole == slab_bytes && !splits && gets_huge_page(fault);
-    slab = {huge ? Backing::huge : Backing::filling, static_cast<std::uint8_t>(*node)};
-    if (huge) return {slab_bytes, *node, fault.cpu_ns + costs.fault_ns};
+    fault.node = allocate(task, number, whole);
+    if (fault.node == no_node) return {.failed = true};
+    const bool tries_thp = spec_.pages == PageKind::thp && whole == slab_bytes && !splits;
+    const bool huge = tries_thp ? thp_gets_huge_page(fault.cpu_ns) : spec_.pages == PageKind::hugetlb;
+    slab = {huge ? Backing::huge : Backing::filling, static_cast<std::uint8_t>(fault.node)};
+    if (huge) return {slab_bytes, fault.node, fault.cpu_ns + costs.fault_ns};
   }
   if (range.end == number * slab_bytes + whole) slab.backing = Backing::small;
   // Each copy flushes a TLB entry, so a thread serves an interrupt from every other for each fault of its
@@ -165,11 +167,11 @@ Stretch Region::fault_gigantic(Task& task, Bytes address) {
   Mutex& mutex =
       fault_mutexes_.try_emplace(number, system, process_.ledger.lock_class(fault_mutex_name)).first->second;
   co_await mutex.lock(task);
-  const std::optional<int> node = present(address) ? std::nullopt : allocate(task, number, bytes);
-  if (node) {
+  const int node = present(address) ? no_node : allocate(task, number, bytes);
+  if (node != no_node) {
     co_await task.compute(system.costs.fault_ns);
-    co_await task.stream(bytes, *node);
-    const Slab cleared{Backing::huge, static_cast<std::uint8_t>(*node)};
+    co_await task.stream(bytes, node);
+    const Slab cleared{Backing::huge, static_cast<std::uint8_t>(node)};
     std::fill_n(slabs_.begin() + number * (bytes / slab_bytes), bytes / slab_bytes, cleared);
   }
   co_await mutex.unlock(task);

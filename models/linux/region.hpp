@@ -2,6 +2,7 @@
 // pages of a slab come from one node, and their faults are simulated together.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -15,6 +16,9 @@ inline constexpr Bytes page_bytes = 4 * KiB;
 inline constexpr Bytes slab_bytes = 2 * MiB;
 inline constexpr Bytes max_region_bytes = 64 * TiB;
 
+// For what is not negative, where a shift is a quarter of the work of a signed division.
+constexpr std::int64_t whole_pages(Bytes bytes) { return bytes >> std::countr_zero<std::uint64_t>(page_bytes); }
+constexpr std::int64_t slab_number(Bytes address) { return address >> std::countr_zero<std::uint64_t>(slab_bytes); }
 constexpr Bytes slab_end(Bytes address) { return (address | (slab_bytes - 1)) + 1; }
 
 struct Range {
@@ -68,8 +72,8 @@ class Region {
   // Where the physically contiguous run ends that a faulted address is in.
   [[nodiscard]] Bytes run_end(Bytes address) const;
 
-  // Only finds a page its node, for a caller that clears it and never maps it. Nothing is a shortage.
-  std::optional<int> allocate(const Task& task, std::int64_t page_number, Bytes bytes);
+  // Only finds a page its node, for a caller that clears it and never maps it. no_node is a shortage.
+  int allocate(const Task& task, std::int64_t page_number, Bytes bytes);
 
   // Allocates for a range inside one slab that is not present, and says what the caller must then do. Not for
   // gigantic pages.
@@ -100,12 +104,13 @@ class Region {
     Bytes charged_bytes = 0;
   };
 
-  [[nodiscard]] const Slab& slab_at(Bytes address) const { return slabs_[address / slab_bytes]; }
+  [[nodiscard]] const Slab& slab_at(Bytes address) const { return slabs_[slab_number(address)]; }
   [[nodiscard]] bool should_stop(const Task& task) const;
-  bool gets_huge_page(Fault& fault);
+  [[gnu::noinline]] bool thp_gets_huge_page(FineNanos& cpu_ns);
   Source& source_for(const Task& task);
   [[gnu::noinline]] Source& add_source(const Task::MemoryRules& rules);
   [[gnu::noinline]] bool fits_memory_limits(const Source& source, Bytes bytes);
+  [[gnu::noinline]] void charge_memory(const Source& source, Bytes bytes);
   [[gnu::noinline]] void note_full_nodes();
   Stretch fault_gigantic(Task& task, Bytes address);
 

@@ -12,7 +12,7 @@ class Rwsem : public Lock {
  public:
   Rwsem(System& system, LockClass& stats);
 
-  Wait down_read(Task& task) {
+  [[gnu::always_inline]] Wait down_read(Task& task) {
     if (writer_ != nullptr || !waiters_.empty()) return down_read_slowpath(task);
     grant(task, LockMode::read);
     return {};
@@ -58,7 +58,7 @@ class Rwsem : public Lock {
     }
   }
 
-  Wait down_read_slowpath(Task& task);
+  [[gnu::noinline]] Wait down_read_slowpath(Task& task);
   Wait enqueue(Task& task);
   FineNanos released(Task& task);
   int wake_head(const Task& waker);

@@ -27,6 +27,8 @@ System::System(const MachineSpec& machine_spec, const KernelSpec& kernel_spec, c
       bus(events, topology, machine.bandwidth),
       memory(topology),
       wake_latency(costs, options.seed),
-      running_on_core(topology.cores.size()) {}
+      first_on_core(topology.cores.size()) {
+  if (!options.shortcuts) events.never_skip();
+}
 
 }  // namespace pinsim

@@ -35,6 +35,19 @@ void Task::exit() {
   if (group.alive > 0 && group.stuck == group.alive) group.on_deadlock();
 }
 
+Wait Task::compute_slowly(Nanos work, Activity activity) {
+  begin(Step::compute, activity);
+  begin_compute(work);
+  if (!running()) return suspend();
+  const Nanos due = plan_compute();
+  if (system.events.skip_to(due)) {
+    step_ = Step::none;
+    return {};
+  }
+  system.events.arm(step_end_, due);
+  return suspend();
+}
+
 Wait Task::stream(Bytes bytes, int to_node) {
   if (bytes <= 0) return {};
   step_ = Step::stream;
@@ -110,26 +123,27 @@ void Task::on_step_end() {
 }
 
 void Task::on_state_change(RunState before) {
-  if (before == RunState::running) hold_still();
-  if (before == RunState::throttled || state() == RunState::throttled) [[unlikely]] {
-    const int change = before == RunState::throttled ? -1 : 1;
-    throttled.add_threads(change, now());
-    group.throttled.add_threads(change, now());
+  if (before == RunState::running) {
+    if (step_ != Step::asleep || !held.empty()) hold_still();
+    leave_core();
   }
+  if (before == RunState::throttled) count_throttling(-1);
   switch (state()) {
-    case RunState::running: {
-      core_ = system.topology.cpus[cpu()].core;
-      std::vector<Task*>& core = system.running_on_core[core_];
-      core.push_back(this);
-      speed_ = 1;
-      if (core.size() > 1) share_core(core);
+    case RunState::running:
+      join_core();
       book(activity_);
-      return carry_on();
-    }
+      step_since_ = now();
+      if (step_ != Step::none) carry_on();
+      return;
     case RunState::queued: return book(Activity::waiting_for_cpu);
-    case RunState::throttled: return book(Activity::throttled);
+    case RunState::throttled: count_throttling(+1); return book(Activity::throttled);
     case RunState::blocked: return book(activity_);
   }
+}
+
+void Task::count_throttling(int change) {
+  throttled.add_threads(change, now());
+  group.throttled.add_threads(change, now());
 }
 
 void Task::carry_on() {
@@ -154,10 +168,24 @@ void Task::hold_still() {
     wanted.lock->on_stopped(*this);
   }
   for (const Claim& claim : held) claim.lock->on_stopped(*this);
+}
 
-  std::vector<Task*>& core = system.running_on_core[core_];
-  std::erase(core, this);
-  if (!core.empty()) share_core(core);
+void Task::join_core() {
+  first_on_core_ = &system.first_on_core[system.topology.cpus[cpu()].core];
+  Task** link = first_on_core_;
+  while (*link != nullptr) link = &(*link)->next_on_core_;
+  *link = this;
+  speed_ = 1;
+  at_full_speed_ = true;
+  if (link != first_on_core_) share_core();
+}
+
+void Task::leave_core() {
+  Task** link = first_on_core_;
+  while (*link != this) link = &(*link)->next_on_core_;
+  *link = std::exchange(next_on_core_, nullptr);
+  at_full_speed_ = false;
+  if (*first_on_core_ != nullptr) share_core();
 }
 
 // No work is lost to rounding, so a step that is cut in two ends when the whole would.
@@ -174,13 +202,15 @@ void Task::count_work_done() {
 
 // SMT siblings split a core that each of them makes a little faster. The speed is a short binary fraction,
 // so that sums of work are exact.
-void Task::share_core(const std::vector<Task*>& core) {
-  const auto busy = static_cast<double>(core.size());
+void Task::share_core() {
+  double busy = 0;
+  for (const Task* task = *first_on_core_; task != nullptr; task = task->next_on_core_) ++busy;
   const double speed = std::round((1 + (busy - 1) * system.machine.smt_gain) / busy * 0x1p20) * 0x1p-20;
-  for (Task* task : core) {
+  for (Task* task = *first_on_core_; task != nullptr; task = task->next_on_core_) {
     const bool computing = task != this && task->step_ == Step::compute;
     if (computing) task->count_work_done();
     task->speed_ = speed;
+    task->at_full_speed_ = speed == 1;
     if (computing) system.events.arm(task->step_end_, task->plan_compute());
   }
 }

@@ -99,18 +99,19 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   void exit();
 
   // Steps. `work` is the time that it takes alone on a core.
-  Wait compute(FineNanos work, Activity activity = Activity::computing) {
-    const Nanos whole_ns = round_to_nanos(std::min<FineNanos>(work, longest_step_ns));
-    if (whole_ns <= 0) return {};
-    begin(Step::compute, activity);
-    work_left_ns_ = static_cast<FineNanos>(whole_ns) - work_ahead_ns_;
-    if (!running()) return suspend();
-    const Nanos due = speed_ == 1 ? now() + whole_ns : plan_compute();
-    if (system.options.shortcuts && system.events.skip_to(due)) {
-      step_ = Step::none;
-      return {};
+  [[gnu::always_inline]] Wait compute(FineNanos work, Activity activity = Activity::computing) {
+    return compute_whole(round_to_nanos(std::min<FineNanos>(work, longest_step_ns)), activity);
+  }
+  [[gnu::always_inline]] Wait compute_whole(Nanos work, Activity activity = Activity::computing) {
+    if (work <= 0) return {};
+    if (!at_full_speed_) [[unlikely]] {
+      return compute_slowly(work, activity);
     }
-    system.events.arm(step_end_, due);
+    turn_to(activity);
+    const Nanos due = now() + work;
+    if (system.events.skip_to(due)) return {};
+    begin_compute(work);
+    system.events.arm_idle(step_end_, due);
     return suspend();
   }
   Wait stream(Bytes bytes, int to_node);  // clears or reads memory
@@ -142,13 +143,23 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   enum class Step { none, ready, compute, stream, spin, fall_asleep, asleep };
 
   [[nodiscard]] bool running() const { return state() == RunState::running; }
+  [[gnu::noinline]] Wait compute_slowly(Nanos work, Activity activity);
+  void begin_compute(Nanos work) {
+    step_ = Step::compute;
+    step_since_ = now();
+    work_left_ns_ = static_cast<FineNanos>(work) - work_ahead_ns_;
+  }
   Nanos plan_compute();
   Wait suspend() { return Wait(resume_point_); }
   void begin(Step step, Activity activity) {
     step_ = step;
     activity_ = activity;
     step_since_ = now();
-    if (activity != account_.activity && running()) book(activity);
+    if (running()) turn_to(activity);
+  }
+  void turn_to(Activity activity) {
+    activity_ = activity;
+    if (activity != account_.activity) book(activity);
   }
   void book(Activity activity) { group.ledger.turn_to(activity, account_, now(), cpu()); }
 
@@ -156,12 +167,15 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   void on_flow_done() override;
   void on_step_end();
   void on_woken();
-  void carry_on();
-  void hold_still();
+  [[gnu::noinline]] void carry_on();
+  [[gnu::noinline]] void count_throttling(int change);
+  [[gnu::noinline]] void hold_still();
   void start_flow();
   void end_flow(double bytes_moved);
   void fall_asleep();
-  void share_core(const std::vector<Task*>& core);
+  void join_core();
+  void leave_core();
+  [[gnu::noinline]] void share_core();
   void count_work_done();
 
   Stretch stretch_;
@@ -176,7 +190,9 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   double flow_bytes_ = 0;
   Nanos step_since_ = 0;  // or since it last got a CPU
   double speed_ = 1;      // less beside busy SMT siblings
-  int core_ = -1;         // while it runs
+  bool at_full_speed_ = false;  // it is running, and its speed is 1
+  Task** first_on_core_ = nullptr;
+  Task* next_on_core_ = nullptr;
   int waker_cpu_ = -1;
   Nanos full_clock_at_ = 0;
   Ledger::Account account_;

@@ -1,7 +1,6 @@
 #include "models/machine/memory_bus.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace pinsim {
 namespace {
@@ -36,7 +35,7 @@ MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const Bandwid
   routes_.resize(node_count_ * node_count_ * most_siblings_);
 }
 
-void MemoryBus::start(Flow& flow, int cpu) {
+[[gnu::flatten]] void MemoryBus::start(Flow& flow, int cpu) {
   catch_up();
   const Topology::Cpu& place = topology_.cpus[cpu];
   flow.core_ = place.core;
@@ -48,6 +47,11 @@ void MemoryBus::start(Flow& flow, int cpu) {
 
 void MemoryBus::pause(Flow& flow) {
   catch_up();
+  take_back_rest(flow);
+  stop(flow);
+}
+
+void MemoryBus::stop(Flow& flow) {
   leave_route(flow);
   Flow*& first = first_on_core_[flow.core_];
   Flow** link = &first;
@@ -57,9 +61,10 @@ void MemoryBus::pause(Flow& flow) {
   plan_next_completion();
 }
 
-void MemoryBus::complete() {
+[[gnu::flatten]] void MemoryBus::complete() {
   Flow& flow = *next_done_;
-  pause(flow);
+  catch_up();
+  stop(flow);
   flow.on_flow_done();
 }
 
@@ -80,7 +85,8 @@ void MemoryBus::add_route(int index, int from, int to, int siblings) {
 void MemoryBus::join_route(Flow& flow, Route& route) {
   if (route.demand.users++ == 0) {
     route.odometer_bytes = 0;
-    busy_.insert(std::ranges::lower_bound(busy_, route.index, {}, &Route::index), &route);
+    busy_.push_back(&route);
+    for (auto at = busy_.end() - 1; at != busy_.begin() && at[-1]->index > route.index; --at) std::swap(at[-1], *at);
   }
   load_ += route.fingerprint;
   route.carried_bytes += flow.bytes_left;
@@ -91,13 +97,20 @@ void MemoryBus::join_route(Flow& flow, Route& route) {
   route.flows.insert(later, flow);
 }
 
-void MemoryBus::leave_route(Flow& flow) {
+void MemoryBus::take_back_rest(Flow& flow) {
   Route& route = *flow.route_;
   flow.bytes_left = std::max(0.0, flow.done_at_bytes_ - route.odometer_bytes);
   route.carried_bytes -= flow.bytes_left;
+}
+
+void MemoryBus::leave_route(Flow& flow) {
+  Route& route = *flow.route_;
   route.flows.erase(route.flows.iterator_to(flow));
   load_ -= route.fingerprint;
-  if (--route.demand.users == 0) std::erase(busy_, &route);
+  if (--route.demand.users > 0) return;
+  Route* moved = busy_.back();
+  busy_.pop_back();
+  for (auto at = busy_.end(); moved != &route;) std::swap(moved, *--at);
 }
 
 // Moves a core's flows to the routes for their new number, and returns that number.
@@ -106,6 +119,7 @@ int MemoryBus::regroup(Flow* first_on_core, int newcomers) {
   int siblings = newcomers;
   for (const Flow* flow = first_on_core; flow != nullptr; flow = flow->next_on_core_) ++siblings;
   for (Flow* flow = first_on_core; flow != nullptr; flow = flow->next_on_core_) {
+    take_back_rest(*flow);
     leave_route(*flow);
     join_route(*flow, route_for(flow->route_->cpu_node, flow->memory_node, siblings));
   }
@@ -138,7 +152,7 @@ void MemoryBus::plan_next_completion() {
   Solution& solution = solutions_[load_ % remembered_solutions];
   if (solution.load != load_) solve(solution);
   const Rate* rate = solution.rates.data();
-  FineNanos soonest = std::numeric_limits<FineNanos>::max();
+  FineNanos soonest = longest_step_ns;
   for (Route* route : busy_) {
     Flow* first = &route->flows.front();
     const FineNanos wait = (first->done_at_bytes_ - route->odometer_bytes) * rate->ns_per_byte;
@@ -148,7 +162,7 @@ void MemoryBus::plan_next_completion() {
       next_done_ = first;
     }
   }
-  events_.arm_after(completion_, round_to_nanos(std::clamp<FineNanos>(soonest, 0, longest_step_ns)));
+  events_.arm_restless(completion_, events_.now() + round_to_nanos(std::max<FineNanos>(soonest, 0)));
 }
 
 void MemoryBus::report(const Figures& figures, int node) {

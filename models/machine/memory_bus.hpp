@@ -76,12 +76,14 @@ class MemoryBus {
   };
 
   Route& route_for(int from, int to, int siblings);
-  [[gnu::cold]] void add_route(int index, int from, int to, int siblings);
+  [[gnu::cold, gnu::noinline]] void add_route(int index, int from, int to, int siblings);
   void join_route(Flow& flow, Route& route);
+  void stop(Flow& flow);
+  static void take_back_rest(Flow& flow);
   void leave_route(Flow& flow);
-  int regroup(Flow* first_on_core, int newcomers);
+  [[gnu::noinline]] int regroup(Flow* first_on_core, int newcomers);
   void catch_up();
-  [[gnu::cold]] void solve(Solution& solution);
+  [[gnu::cold, gnu::noinline]] void solve(Solution& solution);
   void plan_next_completion();
   void complete();
 

@@ -37,17 +37,20 @@ class Zonelists {
   std::vector<std::vector<int>> nearest_first_;  // the allowed nodes, from each node
 };
 
+// Not std::optional: GCC passes one through the stack in two halves, which stalls the inner loop.
+inline constexpr int no_node = -1;
+
 class MemoryNodes {
  public:
   explicit MemoryNodes(const Topology& topology);
 
-  std::optional<int> allocate(const std::vector<int>& order, Bytes size) {
+  int allocate(const std::vector<int>& order, Bytes size) {
     for (const int node : order) {
       if (free_bytes_[node] < size) continue;
       free_bytes_[node] -= size;
       return node;
     }
-    return std::nullopt;
+    return no_node;
   }
 
   void release(int node, Bytes size) { free_bytes_[node] += size; }

@@ -14,9 +14,9 @@ class Balancer {
  public:
   Balancer(Core& core, Domains& domains, const Placement& placement);
 
-  void on_newly_idle(Cpu& cpu);
+  [[gnu::noinline]] void on_newly_idle(Cpu& cpu);
   void on_crowded_tick(Cpu& cpu);  // it has a waiting thread
-  void watch(Domain& domain);      // see Domain::wants_watching
+  [[gnu::noinline]] void watch(Domain& domain);      // see Domain::wants_watching
 
  private:
   // Evens out the busy CPUs of a domain's children, which takes the moving of running threads.

@@ -12,7 +12,8 @@ class Cfs final : public Policy {
   Cfs(const KernelSpec& kernel, int scale)
       : latency_ns_(scale * kernel.latency_ns),
         min_granularity_ns_(scale * kernel.base_slice_ns),
-        wakeup_granularity_ns_(scale * kernel.wakeup_granularity_ns) {}
+        wakeup_granularity_ns_(scale * kernel.wakeup_granularity_ns),
+        sleeper_credit_(at_nice_0(latency_ns_ / 2)) {}
 
   [[nodiscard]] RunQueue::SortKey sort_key() const override { return &Entity::vruntime; }
 
@@ -20,7 +21,7 @@ class Cfs final : public Policy {
   void place(Entity& entity, Arrival arrival) const override {
     const VirtualTime front = entity.queue->min_vruntime();
     if (arrival == Arrival::woken) {
-      entity.vruntime = std::max(entity.vruntime, front - at_nice_0(latency_ns_ / 2));
+      entity.vruntime = std::max(entity.vruntime, front - sleeper_credit_);
     } else if (arrival == Arrival::forked) {
       entity.vruntime = front + entity.to_virtual(slice(entity));
     }
@@ -53,7 +54,7 @@ class Cfs final : public Policy {
 
  private:
   // sched_slice(), for an entity that is on its queue or about to join it.
-  [[nodiscard]] Nanos slice(const Entity& entity) const {
+  [[nodiscard, gnu::noinline]] Nanos slice(const Entity& entity) const {
     const int threads = entity.queue->cpu.runnable() + (entity.queued ? 0 : 1);
     auto share_ns = static_cast<double>(std::max(latency_ns_, threads * min_granularity_ns_));
     for (const Entity* level = &entity; level != nullptr; level = level->parent()) {
@@ -66,6 +67,7 @@ class Cfs final : public Policy {
   Nanos latency_ns_;
   Nanos min_granularity_ns_;
   Nanos wakeup_granularity_ns_;
+  VirtualTime sleeper_credit_;
 };
 
 }  // namespace

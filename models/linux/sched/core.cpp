@@ -109,9 +109,10 @@ void Core::assign(Task& task, Cpu& cpu) {
   task.set_cpu(cpu, cpu.number);
 }
 
-void Core::count_runnable(Cpu& cpu, int change) {
-  const int busy_change = static_cast<int>(cpu.runnable() + change > 0) - static_cast<int>(!cpu.idle());
-  for (Domain* domain = &cpu.domain; domain != nullptr; domain = domain->parent) {
+void Core::count_runnable(Cpu& cpu, int change, int busy_change) {
+  cpu.domain.runnable += change;
+  cpu.domain.busy += busy_change;
+  for (Domain* domain = cpu.domain.parent; domain != nullptr; domain = domain->parent) {
     domain->runnable += change;
     domain->busy += busy_change;
     if (domain->wants_watching && domain->busy > 1) [[unlikely]] {
@@ -122,13 +123,14 @@ void Core::count_runnable(Cpu& cpu, int change) {
 
 void Core::count_in(Task& task) {
   Cpu& cpu = *task.cpu;
-  if (cpu.idle()) {
+  const bool was_idle = cpu.idle();
+  if (was_idle) {
     const Nanos idle_ns = events.now() - cpu.idle_since;
     cpu.mean_idle_ns = std::min(cpu.mean_idle_ns + (idle_ns - cpu.mean_idle_ns) / 8, max_mean_idle_ns);
   }
   task.slot = cpu.runnable();
   cpu.tasks.push_back(&task);
-  count_runnable(cpu, 1);
+  count_runnable(cpu, 1, was_idle ? 1 : 0);
 }
 
 void Core::count_out(Task& task) {
@@ -136,8 +138,9 @@ void Core::count_out(Task& task) {
   cpu.tasks[task.slot] = cpu.tasks.back();
   cpu.tasks[task.slot]->slot = task.slot;
   cpu.tasks.pop_back();
-  count_runnable(cpu, -1);
-  if (cpu.idle()) cpu.idle_since = events.now();
+  const bool goes_idle = cpu.runnable() == 1;
+  count_runnable(cpu, -1, goes_idle ? -1 : 0);
+  if (goes_idle) cpu.idle_since = events.now();
 }
 
 void Core::reweight(Entity& entity, Weight weight) {
@@ -217,36 +220,42 @@ void Core::fork(Task& task, int parent_cpu) {
 }
 
 void Core::wake_up(Task& task, int waker_cpu) {
-  if (task.cpu == nullptr) return fork(task, waker_cpu);
-  Cpu& previous = *task.cpu;
-  if (previous.idle() && task.queue == previous.root && task.may_use(previous.number)) {
-    // By far the commonest case, with nothing to choose, compare or throttle.
-    policy_->place(task, Arrival::woken);
-    previous.root->add_running(task);
-    count_in(task);
-    previous.current = &task;
-    previous.advanced_at = events.now();
-    task.set_state(RunState::running);
-    return keep_ticking(previous);
+  Cpu* previous = task.cpu;
+  if (previous == nullptr || !previous->idle() || task.queue != previous->root || !task.may_use(previous->number)) {
+    return wake_up_anywhere(task, waker_cpu);
   }
+  // By far the commonest case, with nothing to choose, compare or throttle.
+  policy_->place(task, Arrival::woken);
+  previous->root->add_running(task);
+  count_in(task);
+  previous->current = &task;
+  previous->advanced_at = events.now();
+  task.set_state(RunState::running);
+  keep_ticking(*previous);
+}
+
+void Core::wake_up_anywhere(Task& task, int waker_cpu) {
+  if (task.cpu == nullptr) return fork(task, waker_cpu);
   task.group->add_active_weight(task.weight);
   assign(task, placement_.at_wake_up(task, waker_cpu >= 0 ? &domains_.cpu(waker_cpu) : nullptr));
   admit(task, Arrival::woken);
 }
 
-void Core::block(Task& task) {
+[[gnu::flatten]] void Core::block(Task& task) {
   Cpu& cpu = *task.cpu;
-  if (cpu.current == &task && cpu.runnable() == 1 && task.queue == cpu.root) {
-    // The counterpart of the common wake-up.
-    advance(cpu);
-    cpu.unaccounted_ns = 0;
-    task.lag_ns = 0;
-    cpu.root->remove(task);
-    count_out(task);
-    cpu.current = nullptr;
-    task.set_state(RunState::blocked);
-    return go_idle(cpu);
-  }
+  if (cpu.current != &task || cpu.runnable() > 1 || task.queue != cpu.root) return block_among_others(task);
+  // The counterpart of the common wake-up.
+  advance(cpu);
+  cpu.unaccounted_ns = 0;
+  task.lag_ns = 0;
+  cpu.root->remove(task);
+  count_out(task);
+  cpu.current = nullptr;
+  task.set_state(RunState::blocked);
+  go_idle(cpu);
+}
+
+void Core::block_among_others(Task& task) {
   task.group->add_active_weight(-task.weight);
   withdraw(task);
   task.set_state(RunState::blocked);

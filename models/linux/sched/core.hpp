@@ -62,6 +62,8 @@ class Core {
 
  private:
   RunQueue& queue_on(Cpu& cpu, TaskGroup& group);
+  [[gnu::noinline]] void wake_up_anywhere(Task& task, int waker_cpu);
+  [[gnu::noinline]] void block_among_others(Task& task);
   void assign(Task& task, Cpu& cpu);
   void admit(Task& task, Arrival arrival);
   void withdraw(Task& task);
@@ -69,16 +71,16 @@ class Core {
   void dequeue(Task& task);
   void count_in(Task& task);
   void count_out(Task& task);
-  void count_runnable(Cpu& cpu, int change);
+  void count_runnable(Cpu& cpu, int change, int busy_change);
   void reweight(Entity& entity, Weight weight);
   void refresh_group_weights(RunQueue& lowest);
   void check_preemption(const Task& arrived);
-  void run_requested_reschedules();
+  [[gnu::noinline]] void run_requested_reschedules();
   void reschedule(Cpu& cpu);
   [[nodiscard]] Task* pick(const Cpu& cpu) const;
   void go_idle(Cpu& cpu);
   void account(Cpu& cpu);
-  void arm_tick(Cpu& cpu);
+  [[gnu::noinline]] void arm_tick(Cpu& cpu);
 
   // A tick has nothing to decide on a CPU whose one thread has no quota to spend or to charge.
   void keep_ticking(Cpu& cpu) {

@@ -41,7 +41,7 @@ struct Task : Entity {
 
   [[nodiscard]] RunState state() const { return owner.state_; }
   [[nodiscard]] bool may_use(int cpu_number) const {
-    return cpu_number < static_cast<int>(allowed_.size()) && allowed_[cpu_number];
+    return cpu_number < static_cast<int>(allowed_.size()) && allowed_[cpu_number] != 0;
   }
 
   void set_state(RunState state) {
@@ -52,12 +52,12 @@ struct Task : Entity {
     owner.cpu_ = number;
   }
   void set_affinity(const IndexSet& affinity) {
-    allowed_.assign(affinity.back() + 1, false);
-    for (const int number : affinity) allowed_[number] = true;
+    allowed_.assign(affinity.back() + 1, 0);
+    for (const int number : affinity) allowed_[number] = 1;
   }
 
  private:
-  std::vector<bool> allowed_;
+  std::vector<std::uint8_t> allowed_;  // by CPU
 };
 
 }  // namespace pinsim::sched
