@@ -108,7 +108,7 @@ class ChunkPin {
     if (charge_and_unlock(refill)) cache_bytes_ = refill;
   }
 
-  bool charge_and_unlock(Bytes bytes) {
+  [[gnu::always_inline]] bool charge_and_unlock(Bytes bytes) {
     const bool charged = pinner_.add_to_locked_vm(bytes);
     if (charged) charged_bytes_ += bytes;
     owe(pinner_.unlock_accounts(task_));
@@ -254,7 +254,7 @@ class ChunkPin {
     owed_ += times * round_to_nanos(each_ns * (1 << fraction_bits));
   }
 
-  Wait catch_up() {
+  [[gnu::always_inline]] Wait catch_up() {
     const Nanos whole_ns = owed_ >> fraction_bits;
     owed_ -= whole_ns << fraction_bits;
     return task_.compute_whole(whole_ns);

@@ -28,11 +28,7 @@ Wait Rwsem::down_read_slowpath(Task& task) {
   return readers_next ? task.compute(wake_readers(task) * system_.costs.wake_up_ns) : Wait();
 }
 
-Wait Rwsem::down_write(Task& task) {
-  if (is_free() && !handoff_) {
-    grant(task, LockMode::write);
-    return {};
-  }
+Wait Rwsem::down_write_slowpath(Task& task) {
   task.wanted = {this, LockMode::write, task.now()};
   if (!may_spin(task)) return enqueue(task);
   spinners_.push_back(&task);

@@ -17,7 +17,11 @@ class Rwsem : public Lock {
     grant(task, LockMode::read);
     return {};
   }
-  Wait down_write(Task& task);
+  [[gnu::always_inline]] Wait down_write(Task& task) {
+    if (!is_free() || handoff_) return down_write_slowpath(task);
+    grant(task, LockMode::write);
+    return {};
+  }
 
   // These return the time that waking others takes, for a caller that adds it to its next step.
   FineNanos release_read(Task& task) {
@@ -59,10 +63,11 @@ class Rwsem : public Lock {
   }
 
   [[gnu::noinline]] Wait down_read_slowpath(Task& task);
+  [[gnu::noinline]] Wait down_write_slowpath(Task& task);
   Wait enqueue(Task& task);
   FineNanos released(Task& task);
   int wake_head(const Task& waker);
-  int wake_readers(const Task& waker);
+  [[gnu::noinline]] int wake_readers(const Task& waker);
   void time_spinner();
   void on_spin_timeout();
   void dismiss_spinners();

@@ -93,10 +93,12 @@ void Task::wake(int waker_cpu, Nanos delay) {
 
 void Task::on_woken() {
   if (std::exchange(step_, Step::none) == Step::asleep) system.scheduler.wake_up(*this, waker_cpu_);
-  step_ = Step::ready;
-  if (!running()) return;
+  if (!running()) {
+    step_ = Step::ready;
+    return;
+  }
   system.events.cancel(step_end_);
-  on_step_end();
+  if (wanted.lock == nullptr || wanted.lock->retry(*this)) resume();
 }
 
 Wait Task::spin(Activity activity) {
@@ -111,13 +113,23 @@ void Task::stop_spinning(Nanos delay) {
 
 void Task::on_flow_done() {
   end_flow(flow_bytes_);
-  on_step_end();
+  step_ = Step::none;
+  resume();
 }
 
 void Task::on_step_end() {
+  if (step_ == Step::fall_asleep || wanted.lock != nullptr) return resume_waiter();
+  step_ = Step::none;
+  resume();
+}
+
+void Task::resume_waiter() {
   if (step_ == Step::fall_asleep) return fall_asleep();
   step_ = Step::none;
-  if (wanted.lock != nullptr && !wanted.lock->retry(*this)) return;
+  if (wanted.lock->retry(*this)) resume();
+}
+
+void Task::resume() {
   resume_point_.resume();
   if (stretch_.handle().done()) on_done_();
 }
@@ -171,7 +183,8 @@ void Task::hold_still() {
 }
 
 void Task::join_core() {
-  first_on_core_ = &system.first_on_core[system.topology.cpus[cpu()].core];
+  place_ = &system.topology.cpus[cpu()];
+  first_on_core_ = &system.first_on_core[place_->core];
   Task** link = first_on_core_;
   while (*link != nullptr) link = &(*link)->next_on_core_;
   *link = this;
@@ -216,14 +229,14 @@ void Task::share_core() {
 }
 
 void Task::start_flow() {
-  begin(Step::stream, memory_node == node() ? Activity::memory_local : Activity::memory_remote);
+  begin(Step::stream, memory_node == place_->node ? Activity::memory_local : Activity::memory_remote);
   flow_bytes_ = bytes_left;
   system.bus.start(*this, cpu());
 }
 
 void Task::end_flow(double bytes_moved) {
-  group.ledger.add_memory_time(now() - step_since_,
-                               bytes_moved * system.bus.unloaded_ns_per_byte(node(), memory_node));
+  ledger_.add_memory_time(now() - step_since_,
+                               bytes_moved * system.bus.unloaded_ns_per_byte(place_->node, memory_node));
 }
 
 }  // namespace pinsim

@@ -136,8 +136,8 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   }
 
   // The ledger counts a thread from its start until it is joined, unless it stands aside.
-  void open_account() { group.ledger.open(account_, name, now()); }
-  void close_account() { group.ledger.close(account_, now(), cpu()); }
+  void open_account() { ledger_.open(account_, name, now()); }
+  void close_account() { ledger_.close(account_, now(), cpu()); }
 
  private:
   enum class Step { none, ready, compute, stream, spin, fall_asleep, asleep };
@@ -159,13 +159,17 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   }
   void turn_to(Activity activity) {
     activity_ = activity;
-    if (activity != account_.activity) book(activity);
+    book(activity);
   }
-  void book(Activity activity) { group.ledger.turn_to(activity, account_, now(), cpu()); }
+  void book(Activity activity) {
+    if (activity != account_.activity) ledger_.turn_to(activity, account_, now(), cpu());
+  }
 
   void on_state_change(RunState before) override;
   void on_flow_done() override;
   void on_step_end();
+  [[gnu::noinline]] void resume_waiter();
+  void resume();
   void on_woken();
   [[gnu::noinline]] void carry_on();
   [[gnu::noinline]] void count_throttling(int change);
@@ -191,10 +195,12 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   Nanos step_since_ = 0;  // or since it last got a CPU
   double speed_ = 1;      // less beside busy SMT siblings
   bool at_full_speed_ = false;  // it is running, and its speed is 1
+  const Topology::Cpu* place_ = nullptr;  // while it runs
   Task** first_on_core_ = nullptr;
   Task* next_on_core_ = nullptr;
   int waker_cpu_ = -1;
   Nanos full_clock_at_ = 0;
+  Ledger& ledger_ = group.ledger;
   Ledger::Account account_;
   Event step_end_ = Event::calling<&Task::on_step_end>(this);
   Event wake_up_ = Event::calling<&Task::on_woken>(this);
