@@ -116,7 +116,9 @@ class ChunkPin {
   }
 
   void set_working(bool working) {
-    pinner_.working_threads += static_cast<int>(working) - static_cast<int>(std::exchange(working_, working));
+    if (working == working_) return;
+    working_ = working;
+    pinner_.working_threads += working ? 1 : -1;
   }
 
   Wait lock_accounts() {

@@ -127,13 +127,20 @@ void Region::release() {
 }
 
 // do_huge_pmd_anonymous_page()
-bool Region::thp_gets_huge_page(FineNanos& cpu_ns) {
+bool Region::gets_huge_page(FineNanos& cpu_ns) {
   const auto happens = [this](double share) { return share > 0 && process_.random.uniform() < share; };
   if (happens(spec_.fragmentation.compaction_share)) cpu_ns += process_.system.costs.compaction_ns;
   return !happens(spec_.fragmentation.small_page_share);
 }
 
-[[gnu::flatten]] Region::Fault Region::fault(const Task& task, Range range, Access access) {
+// hugetlb_no_page()
+[[gnu::flatten]] int Region::fault_hugetlb(const Task& task, std::int64_t number) {
+  const int node = allocate(task, number, slab_bytes);
+  if (node != no_node) slabs_[number] = {Backing::huge, static_cast<std::uint8_t>(node)};
+  return node;
+}
+
+[[gnu::flatten]] Region::Fault Region::fault_anonymous(const Task& task, Range range, Access access) {
   const CostSpec& costs = process_.system.costs;
   const std::int64_t number = slab_number(range.start);
   const Bytes whole = std::min(slab_bytes, size_ - number * slab_bytes);
@@ -145,8 +152,8 @@ bool Region::thp_gets_huge_page(FineNanos& cpu_ns) {
   if (slab.backing == Backing::absent) {
     fault.node = allocate(task, number, whole);
     if (fault.node == no_node) return {.failed = true};
-    const bool tries_thp = spec_.pages == PageKind::thp && whole == slab_bytes && !splits;
-    const bool huge = tries_thp ? thp_gets_huge_page(fault.cpu_ns) : spec_.pages == PageKind::hugetlb;
+    const bool huge =
+        spec_.pages == PageKind::thp && whole == slab_bytes && !splits && gets_huge_page(fault.cpu_ns);
     slab = {huge ? Backing::huge : Backing::filling, static_cast<std::uint8_t>(fault.node)};
     if (huge) return {slab_bytes, fault.node, fault.cpu_ns + costs.fault_ns};
   }

@@ -77,7 +77,12 @@ class Region {
 
   // Allocates for a range inside one slab that is not present, and says what the caller must then do. Not for
   // gigantic pages.
-  Fault fault(const Task& task, Range range, Access access = Access::write);
+  Fault fault(const Task& task, Range range, Access access = Access::write) {
+    if (spec_.pages != PageKind::hugetlb) return fault_anonymous(task, range, access);
+    const int node = fault_hugetlb(task, slab_number(range.start));
+    if (node == no_node) return {.failed = true};
+    return {slab_bytes, node, process_.system.costs.fault_ns};
+  }
 
   // The same with the work done, for any range. The caller holds mmap_lock, or needs none.
   Stretch populate(Task& task, Range range);
@@ -106,12 +111,14 @@ class Region {
 
   [[nodiscard]] const Slab& slab_at(Bytes address) const { return slabs_[slab_number(address)]; }
   [[nodiscard]] bool should_stop(const Task& task) const;
-  [[gnu::noinline]] bool thp_gets_huge_page(FineNanos& cpu_ns);
+  bool gets_huge_page(FineNanos& cpu_ns);
   Source& source_for(const Task& task);
   [[gnu::noinline]] Source& add_source(const Task::MemoryRules& rules);
   [[gnu::noinline]] bool fits_memory_limits(const Source& source, Bytes bytes);
   [[gnu::noinline]] void charge_memory(const Source& source, Bytes bytes);
   [[gnu::noinline]] void note_full_nodes();
+  [[gnu::noinline]] Fault fault_anonymous(const Task& task, Range range, Access access);
+  int fault_hugetlb(const Task& task, std::int64_t number);
   Stretch fault_gigantic(Task& task, Bytes address);
 
   Process& process_;

@@ -31,6 +31,11 @@ Scheduler::Scheduler(EventQueue& events, const Topology& topology, const KernelS
 
 Scheduler::~Scheduler() = default;
 
+sched::Core& Scheduler::enter() const {
+  core_->end_naps();
+  return *core_;
+}
+
 Cgroup& Scheduler::root() { return core_->root().handle; }
 
 Cgroup& Scheduler::add_cgroup(const CgroupSpec& spec, Cgroup& parent) {
@@ -38,20 +43,18 @@ Cgroup& Scheduler::add_cgroup(const CgroupSpec& spec, Cgroup& parent) {
 }
 
 void Scheduler::wake_up_new(SchedTask& task, int parent_cpu) {
-  core_->fork(*task.task_, parent_cpu);
+  enter().fork(*task.task_, parent_cpu);
   core_->run_reschedules();
 }
 
 void Scheduler::wake_up(SchedTask& task, int waker_cpu) {
   if (task.state_ != RunState::blocked) return;
   core_->wake_up(*task.task_, waker_cpu);
-  core_->run_reschedules();
 }
 
 void Scheduler::block(SchedTask& task) {
   if (task.state_ == RunState::blocked) return;
   core_->block(*task.task_);
-  core_->run_reschedules();
 }
 
 void Scheduler::exit(SchedTask& task) {
@@ -61,11 +64,12 @@ void Scheduler::exit(SchedTask& task) {
 
 void Scheduler::set_nice(SchedTask& task, int nice) {
   if (std::exchange(task.attributes_.nice, nice) == nice) return;
-  core_->set_weight(*task.task_, sched::weight_of_nice(nice));
+  enter().set_weight(*task.task_, sched::weight_of_nice(nice));
   core_->run_reschedules();
 }
 
 void Scheduler::set_affinity(SchedTask& task, const IndexSet& affinity) {
+  core_->end_naps();
   task.attributes_.affinity = affinity;
   task.task_->set_affinity(affinity);
   if (task.task_->cpu == nullptr) task.cpu_ = affinity.front();
@@ -75,33 +79,34 @@ void Scheduler::set_affinity(SchedTask& task, const IndexSet& affinity) {
 
 void Scheduler::move_to_cgroup(SchedTask& task, Cgroup& cgroup) {
   if (std::exchange(task.attributes_.cgroup, &cgroup) == &cgroup) return;
-  core_->change_group(*task.task_, TaskGroup::of(cgroup));
+  enter().change_group(*task.task_, TaskGroup::of(cgroup));
   core_->run_reschedules();
 }
 
-void Scheduler::enter_kernel(SchedTask& task) { core_->set_in_kernel(*task.task_, true); }
+void Scheduler::enter_kernel(SchedTask& task) { enter().set_in_kernel(*task.task_, true); }
 
 void Scheduler::leave_kernel(SchedTask& task) {
-  core_->set_in_kernel(*task.task_, false);
+  enter().set_in_kernel(*task.task_, false);
   core_->run_reschedules();
 }
 
 Nanos Scheduler::cpu_time(const SchedTask& task) const {
+  core_->end_naps();
   const sched::Task& counted = *task.task_;
   const bool on_cpu = counted.cpu != nullptr && counted.cpu->current == &counted;
   return counted.cpu_time_ns + (on_cpu ? core_->events.now() - counted.cpu->advanced_at : 0);
 }
 
 void Scheduler::work_for(SchedTask& task, Cgroup* beneficiary, Charging charging) {
-  core_->work_for(*task.task_, beneficiary != nullptr ? &TaskGroup::of(*beneficiary) : nullptr, charging);
+  enter().work_for(*task.task_, beneficiary != nullptr ? &TaskGroup::of(*beneficiary) : nullptr, charging);
   core_->run_reschedules();
 }
 
 void Scheduler::charge_now(SchedTask& task) {
-  core_->charge_beneficiary(*task.task_);
+  enter().charge_beneficiary(*task.task_);
   core_->run_reschedules();
 }
 
-void Scheduler::settle() { core_->settle(); }
+void Scheduler::settle() { enter().settle(); }
 
 }  // namespace pinsim

@@ -74,7 +74,7 @@ class Scheduler {
  public:
   struct Options {
     std::int64_t seed = 1;
-    bool skip_quiet_ticks = true;  // a shortcut that must not change the result
+    bool shortcuts = true;  // naps, and skipping quiet ticks: they must not change the result
     Timeline* timeline = nullptr;  // takes each limited cgroup's pool and debt
   };
 
@@ -110,6 +110,8 @@ class Scheduler {
   void settle();  // brings every cgroup's statistics up to now, at the end of a run
 
  private:
+  [[nodiscard]] sched::Core& enter() const;
+
   std::unique_ptr<sched::Core> core_;
 };
 

@@ -23,7 +23,7 @@ System::System(const MachineSpec& machine_spec, const KernelSpec& kernel_spec, c
       options(run_options),
       topology(machine),
       scheduler(events, topology, kernel,
-                {.seed = options.seed, .skip_quiet_ticks = options.shortcuts, .timeline = options.timeline}),
+                {.seed = options.seed, .shortcuts = options.shortcuts, .timeline = options.timeline}),
       bus(events, topology, machine.bandwidth),
       memory(topology),
       wake_latency(costs, options.seed),

@@ -149,6 +149,7 @@ bool Balancer::uneven(const Domain& busier, const Domain& idler) const {
 }
 
 void Balancer::spread(Spreader& spreader) {
+  core_.end_naps();
   Domain& domain = spreader.domain;
   const Domain& busiest = *std::ranges::max(domain.children, {}, &Domain::busy);
   bool worth_watching =

@@ -86,6 +86,7 @@ void Bandwidth::take_back_slack(RunQueue& queue) {
 }
 
 void Bandwidth::on_slack_timer() {
+  core_.end_naps();
   if (cut_off_ || pool_ns_ <= core_.kernel.bandwidth_slice_ns) return;
   if (period_timer_.due() - events_.now() < refill_is_near_ns) return;
   distribute();
@@ -99,6 +100,7 @@ void Bandwidth::start_period_timer() {
 
 // do_sched_cfs_period_timer()
 void Bandwidth::on_period() {
+  core_.end_naps();
   ++stats_.periods;
   const Nanos above_quota_ns = pool_after_refill_ns_ - pool_ns_ - *quota_ns_;
   if (above_quota_ns > 0) {
@@ -187,6 +189,7 @@ void Bandwidth::write_quota(std::optional<Nanos> quota_ns) {
 }
 
 void Bandwidth::on_quota_change() {
+  core_.end_naps();
   const std::vector<QuotaChange>& changes = group_.spec.changes;
   for (auto& [number, queue] : group_.queues) core_.update_current(queue.cpu);
   core_.advance_all();

@@ -7,8 +7,6 @@
 namespace pinsim::sched {
 namespace {
 
-constexpr Nanos max_mean_idle_ns = millisecond;
-
 std::unique_ptr<Policy> make_policy(const KernelSpec& kernel, std::size_t cpus, Grid ticks) {
   const auto scale = static_cast<int>(std::bit_width(std::min<std::size_t>(cpus, 8)));  // 1 + log2
   return kernel.scheduler == FairPolicy::cfs ? make_cfs(kernel, scale) : make_eevdf(kernel, scale, ticks);
@@ -54,12 +52,12 @@ RunQueue& Core::queue_on(Cpu& cpu, TaskGroup& group) {
 
 // Counting time
 
-void Core::advance(Cpu& cpu) {
-  const Nanos elapsed_ns = events.now() - std::exchange(cpu.advanced_at, events.now());
+void Core::advance_to(Cpu& cpu, Nanos time) {
+  const Nanos elapsed_ns = time - std::exchange(cpu.advanced_at, time);
   if (cpu.current == nullptr) return;
   Task& task = *cpu.current;
   task.cpu_time_ns += elapsed_ns;
-  task.last_ran = events.now();
+  task.last_ran = time;
   cpu.unaccounted_ns += elapsed_ns;
   for (RunQueue* queue = task.queue; queue != nullptr; queue = queue->parent) {
     queue->advance(elapsed_ns);
@@ -124,10 +122,7 @@ void Core::count_runnable(Cpu& cpu, int change, int busy_change) {
 void Core::count_in(Task& task) {
   Cpu& cpu = *task.cpu;
   const bool was_idle = cpu.idle();
-  if (was_idle) {
-    const Nanos idle_ns = events.now() - cpu.idle_since;
-    cpu.mean_idle_ns = std::min(cpu.mean_idle_ns + (idle_ns - cpu.mean_idle_ns) / 8, max_mean_idle_ns);
-  }
+  if (was_idle) cpu.note_idle(events.now() - cpu.idle_since);
   task.slot = cpu.runnable();
   cpu.tasks.push_back(&task);
   count_runnable(cpu, 1, was_idle ? 1 : 0);
@@ -219,43 +214,60 @@ void Core::fork(Task& task, int parent_cpu) {
   admit(task, Arrival::forked);
 }
 
-void Core::wake_up(Task& task, int waker_cpu) {
-  Cpu* previous = task.cpu;
-  if (previous == nullptr || !previous->idle() || task.queue != previous->root || !task.may_use(previous->number)) {
-    return wake_up_anywhere(task, waker_cpu);
-  }
-  // By far the commonest case, with nothing to choose, compare or throttle.
-  policy_->place(task, Arrival::woken);
-  previous->root->add_running(task);
-  count_in(task);
-  previous->current = &task;
-  previous->advanced_at = events.now();
-  task.set_state(RunState::running);
-  keep_ticking(*previous);
+bool Core::finds_cpu_empty(const Task& task) {
+  const Cpu& cpu = *task.cpu;
+  return cpu.idle() && task.queue == cpu.root && task.may_use(cpu.number);
 }
 
-void Core::wake_up_anywhere(Task& task, int waker_cpu) {
+void Core::join_empty_queue(Task& task) {
+  policy_->place(task, Arrival::woken);
+  task.queue->add_running(task);
+}
+
+void Core::leave_empty_queue(Task& task) {
+  task.cpu->unaccounted_ns = 0;
+  task.lag_ns = 0;
+  task.queue->remove(task);
+}
+
+// Its only thread, which is in the root cgroup, has gone to sleep.
+void Core::vacate(Cpu& cpu, Nanos time) {
+  Task& task = *cpu.current;
+  advance_to(cpu, time);
+  leave_empty_queue(task);
+  count_out(task);
+  cpu.current = nullptr;
+  cpu.idle_since = time;
+}
+
+void Core::wake_from_sleep(Task& task, int waker_cpu) {
+  if (task.cpu == nullptr || !finds_cpu_empty(task)) end_naps();
   if (task.cpu == nullptr) return fork(task, waker_cpu);
+  if (finds_cpu_empty(task)) {
+    // By far the commonest case, with nothing to choose, compare or throttle.
+    Cpu& cpu = *task.cpu;
+    join_empty_queue(task);
+    count_in(task);
+    cpu.current = &task;
+    cpu.advanced_at = events.now();
+    task.set_state(RunState::running);
+    keep_ticking(cpu);
+    return offer_naps(task);
+  }
   task.group->add_active_weight(task.weight);
   assign(task, placement_.at_wake_up(task, waker_cpu >= 0 ? &domains_.cpu(waker_cpu) : nullptr));
   admit(task, Arrival::woken);
 }
 
-[[gnu::flatten]] void Core::block(Task& task) {
+void Core::put_to_sleep(Task& task) {
   Cpu& cpu = *task.cpu;
-  if (cpu.current != &task || cpu.runnable() > 1 || task.queue != cpu.root) return block_among_others(task);
-  // The counterpart of the common wake-up.
-  advance(cpu);
-  cpu.unaccounted_ns = 0;
-  task.lag_ns = 0;
-  cpu.root->remove(task);
-  count_out(task);
-  cpu.current = nullptr;
-  task.set_state(RunState::blocked);
-  go_idle(cpu);
-}
-
-void Core::block_among_others(Task& task) {
+  if (cpu.current == &task && cpu.runnable() == 1 && task.queue == cpu.root) {
+    // The counterpart of the common wake-up.
+    vacate(cpu, events.now());
+    task.set_state(RunState::blocked);
+    return go_idle(cpu);
+  }
+  end_naps();
   task.group->add_active_weight(-task.weight);
   withdraw(task);
   task.set_state(RunState::blocked);
@@ -354,6 +366,7 @@ void Core::tick(Cpu& cpu) {
   // A tick comes last in its nanosecond, so that it does not matter when it was armed.
   if (events.next_due() == events.now()) return events.arm(cpu.tick, events.now());
   cpu.ticked_at = events.now();
+  end_naps();
   if (cpu.current == nullptr) return;
   Task& task = *cpu.current;
   account(cpu);

@@ -1,7 +1,7 @@
 // The scheduler's centre: threads join and leave CPUs, time is counted, and each CPU picks who runs.
 //
-// A change only asks for the reschedules that it needs. Whoever entered the scheduler, by a call or a timer,
-// ends with run_reschedules().
+// A change only asks for the reschedules that it needs. Whoever enters the scheduler, by a call or a timer,
+// begins with end_naps() and ends with run_reschedules(). wake_up() and block() see to both.
 #pragma once
 
 #include <deque>
@@ -31,8 +31,24 @@ class Core {
   TaskGroup& add_group(const CgroupSpec& spec, TaskGroup& parent);
 
   void fork(Task& task, int parent_cpu);
-  void wake_up(Task& task, int waker_cpu);
-  void block(Task& task);
+  void wake_up(Task& task, int waker_cpu) {
+    Naps& naps = task.naps;
+    if (!naps.allowed) {
+wake_from_sleep(task, waker_cpu);
+return run_reschedules();
+}
+    naps.ran_ns += naps.slept_at - std::exchange(naps.woke_at, events.now());
+    task.cpu->note_idle(naps.woke_at - naps.slept_at);
+    task.set_state(RunState::running);
+  }
+  void block(Task& task) {
+    if (!task.naps.allowed) {
+put_to_sleep(task);
+return run_reschedules();
+}
+    task.naps.slept_at = events.now();
+    task.set_state(RunState::blocked);
+  }
   void migrate(Task& task, Cpu& to);  // one that is not blocked
   void set_weight(Task& task, Weight weight);
   void obey_affinity(Task& task);
@@ -40,7 +56,7 @@ class Core {
   void tick(Cpu& cpu);
 
   // Counts the running thread's time. No result depends on when this is done.
-  void advance(Cpu& cpu);
+  void advance(Cpu& cpu) const { advance_to(cpu, events.now()); }
   void advance_all();
   void settle();
 
@@ -50,6 +66,10 @@ class Core {
   void request_reschedule(Cpu& cpu);
   void run_reschedules() {
     if (!to_reschedule_.empty()) run_requested_reschedules();
+  }
+
+  void end_naps() {
+    if (!nappers_.empty()) replay_naps();
   }
 
   // In throttling.cpp.
@@ -62,8 +82,13 @@ class Core {
 
  private:
   RunQueue& queue_on(Cpu& cpu, TaskGroup& group);
-  [[gnu::noinline]] void wake_up_anywhere(Task& task, int waker_cpu);
-  [[gnu::noinline]] void block_among_others(Task& task);
+  static void advance_to(Cpu& cpu, Nanos time);
+  [[nodiscard]] static bool finds_cpu_empty(const Task& task);
+  void join_empty_queue(Task& task);
+  static void leave_empty_queue(Task& task);
+  void vacate(Cpu& cpu, Nanos time);
+  [[gnu::noinline]] void wake_from_sleep(Task& task, int waker_cpu);
+  [[gnu::noinline]] void put_to_sleep(Task& task);
   void assign(Task& task, Cpu& cpu);
   void admit(Task& task, Arrival arrival);
   void withdraw(Task& task);
@@ -88,8 +113,12 @@ class Core {
     if (task == nullptr) return;
     const bool quiet = cpu.runnable() == 1 && !task->group->limited &&
                        task->remote.charging != Scheduler::Charging::at_ticks;
-    if (!(quiet && options_.skip_quiet_ticks) && !cpu.tick.armed()) arm_tick(cpu);
+    if (!(quiet && options_.shortcuts) && !cpu.tick.armed()) arm_tick(cpu);
   }
+
+  // In naps.cpp.
+  void offer_naps(Task& task);
+  [[gnu::noinline]] void replay_naps();
 
   // In throttling.cpp.
   [[nodiscard]] bool must_wait(const Task& task) const;
@@ -109,6 +138,7 @@ class Core {
   Balancer balancer_;
   std::deque<TaskGroup> groups_;
   std::vector<Cpu*> to_reschedule_;
+  std::vector<Task*> nappers_;
 };
 
 }  // namespace pinsim::sched

@@ -2,6 +2,7 @@
 // level that would have one child is left out.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <vector>
 
@@ -56,6 +57,9 @@ struct Cpu {
 
   [[nodiscard]] int runnable() const { return domain.runnable; }
   [[nodiscard]] bool idle() const { return domain.runnable == 0; }
+
+  // update_avg() on rq->avg_idle
+  void note_idle(Nanos time) { mean_idle_ns = std::min(mean_idle_ns + (time - mean_idle_ns) / 8, millisecond); }
 
  private:
   void on_tick();

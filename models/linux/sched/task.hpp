@@ -19,6 +19,14 @@ struct RemoteWork {
   Nanos uncharged_ns = 0;
 };
 
+// Sleeps that the queues have not been told of. See naps.cpp.
+struct Naps {
+  bool allowed = false;
+  Nanos woke_at = 0;
+  Nanos slept_at = 0;
+  Nanos ran_ns = 0;  // before woke_at
+};
+
 struct Task : Entity {
   explicit Task(SchedTask& thread) : owner(thread), group(&TaskGroup::of(*thread.attributes_.cgroup)) {
     set_weight(weight_of_nice(thread.attributes_.nice));
@@ -27,8 +35,9 @@ struct Task : Entity {
   }
 
   SchedTask& owner;
-  TaskGroup* group;
   Cpu* cpu = nullptr;  // null until it first wakes
+  Naps naps;
+  TaskGroup* group;
   int slot = 0;        // in the CPU's list of runnable threads
   bool in_kernel = false;
   Nanos cpu_time_ns = 0;

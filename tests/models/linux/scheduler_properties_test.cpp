@@ -24,11 +24,11 @@ KernelSpec random_kernel(Random& random) {
 
 // Threads that work and sleep at random, while random calls are made on them.
 struct Chaos {
-  Chaos(std::int64_t seed, bool skip_quiet_ticks)
+  Chaos(std::int64_t seed, bool shortcuts)
       : random(seed, "chaos"),
         kernel(random_kernel(random)),
         rig({.nodes = 1 + pick(2), .cores_per_node = 1 + pick(3), .threads_per_core = 1 + pick(2)}, kernel,
-            {.seed = seed, .skip_quiet_ticks = skip_quiet_ticks}),
+            {.seed = seed, .shortcuts = shortcuts}),
         running(rig.topology.cpus.size()) {
     for (int count = pick(5); count > 0; --count) add_cgroup();
     for (int count = 1 + pick(12); count > 0; --count) add_thread();
@@ -161,7 +161,7 @@ TEST_CASE("debt charged is debt repaid, forgiven or left") {
   }
 }
 
-TEST_CASE("skipping quiet ticks changes nothing but the number of events") {
+TEST_CASE("naps and skipped ticks change nothing but the number of events") {
   std::int64_t saved = 0;
   for (int seed = 1; seed <= seeds; ++seed) {
     CAPTURE(seed);
