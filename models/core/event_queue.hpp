@@ -71,8 +71,8 @@ class EventQueue {
       spill();
     }
     if (due >= soonest_[0].due) [[unlikely]] {
-return push(event);
-}
+      return push(event);
+    }
     event.slot_ = Event::among_soonest;
     Entry* hole = ++last_;
     for (; hole[-1].due <= due; --hole) *hole = hole[-1];

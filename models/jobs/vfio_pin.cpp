@@ -45,10 +45,9 @@ class ChunkPin {
 
   // One coroutine holds the whole inner loop, because entering another would cost as much as a step.
   Stretch run() {
-    const bool charges = spec_.accounting != PinSpec::Accounting::upfront;
-    const bool caches = charges && spec_.locked_vm_cache_pages > 0;
+    if (has_plain_batches()) co_await pin_plain_batches();
     while (consumed_ < chunk_.end && !failed_) {
-      if (caches && cache_bytes_ == 0) co_await refill_cache();
+      if (caches_ && cache_bytes_ == 0) co_await refill_cache();
 
       // vfio_pin_pages_remote()
       Range run{consumed_, chunk_.end};
@@ -61,6 +60,7 @@ class ChunkPin {
             if (needs_gigantic_page()) co_await region_.populate(task_, next_part());
             co_await pin_next_part();
           }
+          begin_walk(batch_.faulted);
           co_await wait_for_pmd_lock();
           co_await task_.compute(batch_.work_ns + batch_.walk_ns * slowdown_);
           end_batch();
@@ -68,7 +68,7 @@ class ChunkPin {
         }
         if (consumed_ == run.start) run.end = std::min(region_.run_end(consumed_), chunk_.end);
         const Bytes chargeable = consume({consumed_, std::min(run.end, pinned_)});
-        if (charges) uncovered += chargeable - draw_from_cache(chargeable);
+        if (charges_) uncovered += chargeable - draw_from_cache(chargeable);
         if (uncovered > 0 || !task_.system.options.shortcuts) co_await catch_up();
         if (uncovered > 0 && !pinner_.fits(uncovered)) fail(memlock_exceeded());
       }
@@ -78,7 +78,7 @@ class ChunkPin {
         co_await pinner_.update_accounts(task_);
         if (!charge_and_unlock(uncovered)) fail(memlock_exceeded());
       }
-      if (!failed_) iommu_map(run);
+      if (!failed_) iommu_map(run, region_.huge_at(run.start));
     }
 
     co_await catch_up();
@@ -99,6 +99,48 @@ class ChunkPin {
     FineNanos work_ns = 0;
     FineNanos walk_ns = 0;
   };
+
+  // Each batch is one hugetlb page and so one run, and no limit or injected fault can stop it.
+  [[nodiscard]] bool has_plain_batches() const {
+    return task_.system.options.shortcuts && region_.pages() == PageKind::hugetlb &&
+           spec_.batch_pages == pages_in_slab && chunk_.start % slab_bytes == 0 && charges_ &&
+           !spec_.folios && spec_.lockless == PinSpec::Lockless::off && spec_.uncharged_bytes == 0 &&
+           !spec_.memlock_limit_bytes && !spec_.fail_at_bytes;
+  }
+
+  // The steps of run() with nothing to cut or join, which is less work. It leaves run() any tail.
+  Stretch pin_plain_batches() {
+    while (chunk_.end - pinned_ >= slab_bytes) {
+      if (caches_ && cache_bytes_ == 0) co_await refill_cache();
+      co_await catch_up();
+      set_working(false);
+      if (process_.signal_pending(task_)) break;
+
+      co_await process_.mmap_lock.down_read(task_);
+      const bool faults = !region_.present(pinned_) && region_.fault_hugetlb(task_, pinned_);
+      if (faults) {
+        co_await task_.stream(slab_bytes, region_.node_at(pinned_));
+      } else if (!region_.present(pinned_)) {
+        fail_to_fault();
+      }
+      begin_walk(faults);
+      const FineNanos walk_ns = failed_ ? 0 : pages_in_slab * costs_.walk_hugetlb_ns;
+      co_await task_.compute(costs_.gup_call_ns + (faults ? costs_.fault_ns : 0) + walk_ns * slowdown_);
+      owe(process_.mmap_lock.release_read(task_));
+      if (failed_) break;
+
+      consumed_ = pinned_ += slab_bytes;
+      owe(costs_.pin_page_ns * slowdown_, pages_in_slab);
+      const Bytes uncovered = slab_bytes - draw_from_cache(slab_bytes);
+      if (uncovered > 0) {
+        co_await catch_up();
+        co_await lock_accounts();
+        co_await pinner_.update_accounts(task_);
+        charge_and_unlock(uncovered);
+      }
+      iommu_map({pinned_ - slab_bytes, pinned_}, true);
+    }
+  }
 
   Stretch refill_cache() {
     const Bytes refill = std::min(spec_.locked_vm_cache_pages * page_bytes, chunk_.end - consumed_);
@@ -150,7 +192,7 @@ class ChunkPin {
     Region::Fault fault{.failed = needs_gigantic_page()};
     if (!fault.failed && !region_.present(part.start)) fault = region_.fault(task_, part);
     if (fault.failed) [[unlikely]] {
-      fail(region_.shortage().empty() ? interrupted() : Outcome{"enomem", region_.shortage()});
+      fail_to_fault();
       return {};
     }
     batch_.faulted |= fault.clear_bytes > 0;
@@ -160,16 +202,17 @@ class ChunkPin {
     return task_.stream(fault.clear_bytes, fault.node);
   }
 
-  // The walk begins. In THP memory follow_page_mask() takes this spinlock for every 4 KiB, so walks in one
-  // GiB take turns.
+  void begin_walk(bool faulted) {
+    set_working(!faulted);
+    slowdown_ = task_.clock_slowdown() * (working_ ? slowdown_among(pinner_.working_threads) : 1);
+  }
+
+  // In THP memory follow_page_mask() takes this spinlock for every 4 KiB, so walks in one GiB take turns.
   Wait wait_for_pmd_lock() {
-    set_working(!batch_.faulted);
-    const double clock_slowdown = task_.clock_slowdown();
-    slowdown_ = clock_slowdown * (working_ ? slowdown_among(pinner_.working_threads) : 1);
     if (!takes_pmd_lock()) return {};
     Nanos& free_at = memory_.pmd_free_at[batch_.pages.start / GiB];
     const Nanos wait = std::max<Nanos>(free_at - task_.now(), 0);
-    const Nanos hold = round_to_nanos(batch_.walk_ns * clock_slowdown);
+    const Nanos hold = round_to_nanos(batch_.walk_ns * task_.clock_slowdown());
     free_at = task_.now() + wait + hold;
     pmd_lock_.write.holds.add(hold);
     if (wait > 0) pmd_lock_.write.waits.add(wait);
@@ -244,10 +287,10 @@ class ChunkPin {
     return drawn;
   }
 
-  void iommu_map(Range run) {
+  void iommu_map(Range run, bool huge) {
     owe(costs_.iommu_map_ns * slowdown_);
     ++pinner_.iommu_map_calls;
-    count_iommu_pages(pinner_.iommu_pages, run, region_.huge_at(run.start));
+    count_iommu_pages(pinner_.iommu_pages, run, huge);
   }
 
   // Work that touches nothing shared is put off, and done in one step. It is summed in fixed point, so the
@@ -266,6 +309,10 @@ class ChunkPin {
     if (!std::exchange(failed_, true)) outcome_ = std::move(outcome);
   }
 
+  [[gnu::cold, gnu::noinline]] void fail_to_fault() {
+    fail(region_.shortage().empty() ? interrupted() : Outcome{"enomem", region_.shortage()});
+  }
+
   Task& task_;
   Pinner& pinner_;
   const PinSpec& spec_;
@@ -276,6 +323,8 @@ class ChunkPin {
   LockClass& pmd_lock_ = process_.ledger.lock_class(pmd_lock_name);
   Range chunk_;
   Outcome& outcome_;
+  const bool charges_ = spec_.accounting != PinSpec::Accounting::upfront;
+  const bool caches_ = charges_ && spec_.locked_vm_cache_pages > 0;
 
   Batch batch_;
   Bytes consumed_;  // pages up to here are in a run

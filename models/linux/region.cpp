@@ -8,8 +8,6 @@
 namespace pinsim {
 namespace {
 
-constexpr std::int64_t pages_in_slab = slab_bytes / page_bytes;
-
 // The nodes that the cpusets of a cgroup and of its ancestors leave.
 std::optional<IndexSet> effective_mems(const Cgroup* cgroup) {
   std::optional<IndexSet> mems;
@@ -134,14 +132,20 @@ bool Region::gets_huge_page(FineNanos& cpu_ns) {
 }
 
 // hugetlb_no_page()
-[[gnu::flatten]] int Region::fault_hugetlb(const Task& task, std::int64_t number) {
+[[gnu::flatten]] bool Region::fault_hugetlb(const Task& task, Bytes address) {
+  const std::int64_t number = slab_number(address);
   const int node = allocate(task, number, slab_bytes);
-  if (node != no_node) slabs_[number] = {Backing::huge, static_cast<std::uint8_t>(node)};
-  return node;
+  if (node == no_node) return false;
+  slabs_[number] = {Backing::huge, static_cast<std::uint8_t>(node)};
+  return true;
 }
 
-[[gnu::flatten]] Region::Fault Region::fault_anonymous(const Task& task, Range range, Access access) {
+[[gnu::flatten]] Region::Fault Region::fault(const Task& task, Range range, Access access) {
   const CostSpec& costs = process_.system.costs;
+  if (spec_.pages == PageKind::hugetlb) {
+    if (!fault_hugetlb(task, range.start)) return {.failed = true};
+    return {slab_bytes, node_at(range.start), costs.fault_ns};
+  }
   const std::int64_t number = slab_number(range.start);
   const Bytes whole = std::min(slab_bytes, size_ - number * slab_bytes);
   // A read maps the huge zero page, and the write then splits it: do_huge_pmd_wp_page().

@@ -14,11 +14,16 @@ namespace pinsim {
 
 inline constexpr Bytes page_bytes = 4 * KiB;
 inline constexpr Bytes slab_bytes = 2 * MiB;
+inline constexpr std::int64_t pages_in_slab = slab_bytes / page_bytes;
 inline constexpr Bytes max_region_bytes = 64 * TiB;
 
 // For what is not negative, where a shift is a quarter of the work of a signed division.
-constexpr std::int64_t whole_pages(Bytes bytes) { return bytes >> std::countr_zero<std::uint64_t>(page_bytes); }
-constexpr std::int64_t slab_number(Bytes address) { return address >> std::countr_zero<std::uint64_t>(slab_bytes); }
+constexpr std::int64_t whole_pages(Bytes bytes) {
+  return bytes >> std::countr_zero<std::uint64_t>(page_bytes);
+}
+constexpr std::int64_t slab_number(Bytes address) {
+  return address >> std::countr_zero<std::uint64_t>(slab_bytes);
+}
 constexpr Bytes slab_end(Bytes address) { return (address | (slab_bytes - 1)) + 1; }
 
 struct Range {
@@ -77,12 +82,10 @@ class Region {
 
   // Allocates for a range inside one slab that is not present, and says what the caller must then do. Not for
   // gigantic pages.
-  Fault fault(const Task& task, Range range, Access access = Access::write) {
-    if (spec_.pages != PageKind::hugetlb) return fault_anonymous(task, range, access);
-    const int node = fault_hugetlb(task, slab_number(range.start));
-    if (node == no_node) return {.failed = true};
-    return {slab_bytes, node, process_.system.costs.fault_ns};
-  }
+  Fault fault(const Task& task, Range range, Access access = Access::write);
+
+  // The same for a hugetlb page of 2 MiB, which the caller must then clear. False is a shortage.
+  bool fault_hugetlb(const Task& task, Bytes address);
 
   // The same with the work done, for any range. The caller holds mmap_lock, or needs none.
   Stretch populate(Task& task, Range range);
@@ -117,8 +120,6 @@ class Region {
   [[gnu::noinline]] bool fits_memory_limits(const Source& source, Bytes bytes);
   [[gnu::noinline]] void charge_memory(const Source& source, Bytes bytes);
   [[gnu::noinline]] void note_full_nodes();
-  [[gnu::noinline]] Fault fault_anonymous(const Task& task, Range range, Access access);
-  int fault_hugetlb(const Task& task, std::int64_t number);
   Stretch fault_gigantic(Task& task, Bytes address);
 
   Process& process_;

@@ -36,12 +36,6 @@ Wait Rwsem::down_write_slowpath(Task& task) {
   return task.spin(stats().spinning);
 }
 
-FineNanos Rwsem::release_write(Task& task) {
-  task.release(*this, stats().write);
-  writer_ = nullptr;
-  return released(task);
-}
-
 // rwsem_can_spin_on_owner()
 bool Rwsem::may_spin(const Task& task) const {
   if (nonspinnable_ || task.state() != RunState::running) return false;
@@ -63,16 +57,17 @@ Wait Rwsem::enqueue(Task& task) {
 // The lock has become free. A spinner sees that before the releasing thread has got to the queue.
 FineNanos Rwsem::released(Task& task) {
   nonspinnable_ = false;
-  if (!spinners_.empty()) {
-    system_.events.cancel(spin_timeout_);
-    if (!handoff_) {
-      Task& spinner = *spinners_.front();
-      spinners_.erase(spinners_.begin());
-      grant(spinner, LockMode::write);
-      spinner.stop_spinning(round_to_nanos(system_.costs.lock_handover_ns));
-    }
-  }
+  if (!spinners_.empty()) tell_spinner();
   return waiters_.empty() ? 0 : wake_head(task) * system_.costs.wake_up_ns;
+}
+
+void Rwsem::tell_spinner() {
+  system_.events.cancel(spin_timeout_);
+  if (handoff_) return;
+  Task& spinner = *spinners_.front();
+  spinners_.erase(spinners_.begin());
+  grant(spinner, LockMode::write);
+  spinner.stop_spinning(round_to_nanos(system_.costs.lock_handover_ns));
 }
 
 // rwsem_mark_wake(). Returns how many it woke.

@@ -28,7 +28,11 @@ class Rwsem : public Lock {
     task.release(*this, stats().read);
     return --readers_ > 0 ? 0 : released(task);
   }
-  FineNanos release_write(Task& task);
+  FineNanos release_write(Task& task) {
+    task.release(*this, stats().write);
+    writer_ = nullptr;
+    return released(task);
+  }
 
   Wait up_read(Task& task) { return task.compute(release_read(task)); }
   Wait up_write(Task& task) { return task.compute(release_write(task)); }
@@ -66,6 +70,7 @@ class Rwsem : public Lock {
   [[gnu::noinline]] Wait down_write_slowpath(Task& task);
   Wait enqueue(Task& task);
   FineNanos released(Task& task);
+  [[gnu::noinline]] void tell_spinner();
   int wake_head(const Task& waker);
   [[gnu::noinline]] int wake_readers(const Task& waker);
   void time_spinner();

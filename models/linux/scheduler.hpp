@@ -74,7 +74,7 @@ class Scheduler {
  public:
   struct Options {
     std::int64_t seed = 1;
-    bool shortcuts = true;  // naps, and skipping quiet ticks: they must not change the result
+    bool shortcuts = true;         // naps, and skipping quiet ticks: they must not change the result
     Timeline* timeline = nullptr;  // takes each limited cgroup's pool and debt
   };
 

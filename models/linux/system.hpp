@@ -62,8 +62,8 @@ struct System {
   WakeLatency wake_latency;
   Remarks remarks;
 
-  std::map<std::string, Cgroup*> cgroups;  // by name
-  std::vector<Task*> first_on_core;  // of the threads that run on each core, which are chained
+  std::map<std::string, Cgroup*> cgroups;         // by name
+  std::vector<Task*> first_on_core;               // of the threads that run on each core, which are chained
   std::map<const Cgroup*, Bytes> memory_charged;  // memory.current, of cgroups with a limit
   int padata_threads = 0;                         // of all running jobs
 };

@@ -236,7 +236,7 @@ void Task::start_flow() {
 
 void Task::end_flow(double bytes_moved) {
   ledger_.add_memory_time(now() - step_since_,
-                               bytes_moved * system.bus.unloaded_ns_per_byte(place_->node, memory_node));
+                          bytes_moved * system.bus.unloaded_ns_per_byte(place_->node, memory_node));
 }
 
 }  // namespace pinsim

@@ -192,9 +192,9 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   FineNanos work_left_ns_ = 0;
   FineNanos work_ahead_ns_ = 0;  // done in the last nanosecond of a step, and kept for the next
   double flow_bytes_ = 0;
-  Nanos step_since_ = 0;  // or since it last got a CPU
-  double speed_ = 1;      // less beside busy SMT siblings
-  bool at_full_speed_ = false;  // it is running, and its speed is 1
+  Nanos step_since_ = 0;                  // or since it last got a CPU
+  double speed_ = 1;                      // less beside busy SMT siblings
+  bool at_full_speed_ = false;            // it is running, and its speed is 1
   const Topology::Cpu* place_ = nullptr;  // while it runs
   Task** first_on_core_ = nullptr;
   Task* next_on_core_ = nullptr;

@@ -86,7 +86,8 @@ void MemoryBus::join_route(Flow& flow, Route& route) {
   if (route.demand.users++ == 0) {
     route.odometer_bytes = 0;
     busy_.push_back(&route);
-    for (auto at = busy_.end() - 1; at != busy_.begin() && at[-1]->index > route.index; --at) std::swap(at[-1], *at);
+    for (auto at = busy_.end() - 1; at != busy_.begin() && at[-1]->index > route.index; --at)
+      std::swap(at[-1], *at);
   }
   load_ += route.fingerprint;
   route.carried_bytes += flow.bytes_left;

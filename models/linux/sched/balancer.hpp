@@ -15,8 +15,8 @@ class Balancer {
   Balancer(Core& core, Domains& domains, const Placement& placement);
 
   [[gnu::noinline]] void on_newly_idle(Cpu& cpu);
-  void on_crowded_tick(Cpu& cpu);  // it has a waiting thread
-  [[gnu::noinline]] void watch(Domain& domain);      // see Domain::wants_watching
+  void on_crowded_tick(Cpu& cpu);                // it has a waiting thread
+  [[gnu::noinline]] void watch(Domain& domain);  // see Domain::wants_watching
 
  private:
   // Evens out the busy CPUs of a domain's children, which takes the moving of running threads.

@@ -34,18 +34,18 @@ class Core {
   void wake_up(Task& task, int waker_cpu) {
     Naps& naps = task.naps;
     if (!naps.allowed) {
-wake_from_sleep(task, waker_cpu);
-return run_reschedules();
-}
+      wake_from_sleep(task, waker_cpu);
+      return run_reschedules();
+    }
     naps.ran_ns += naps.slept_at - std::exchange(naps.woke_at, events.now());
     task.cpu->note_idle(naps.woke_at - naps.slept_at);
     task.set_state(RunState::running);
   }
   void block(Task& task) {
     if (!task.naps.allowed) {
-put_to_sleep(task);
-return run_reschedules();
-}
+      put_to_sleep(task);
+      return run_reschedules();
+    }
     task.naps.slept_at = events.now();
     task.set_state(RunState::blocked);
   }

@@ -59,7 +59,9 @@ struct Cpu {
   [[nodiscard]] bool idle() const { return domain.runnable == 0; }
 
   // update_avg() on rq->avg_idle
-  void note_idle(Nanos time) { mean_idle_ns = std::min(mean_idle_ns + (time - mean_idle_ns) / 8, millisecond); }
+  void note_idle(Nanos time) {
+    mean_idle_ns = std::min(mean_idle_ns + (time - mean_idle_ns) / 8, millisecond);
+  }
 
  private:
   void on_tick();

@@ -38,7 +38,7 @@ struct Task : Entity {
   Cpu* cpu = nullptr;  // null until it first wakes
   Naps naps;
   TaskGroup* group;
-  int slot = 0;        // in the CPU's list of runnable threads
+  int slot = 0;  // in the CPU's list of runnable threads
   bool in_kernel = false;
   Nanos cpu_time_ns = 0;
   Nanos last_ran = -second;
