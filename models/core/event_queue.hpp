@@ -60,11 +60,10 @@ class EventQueue {
   // Arms the event, or moves it if it is armed. `due` is not in the past.
   void arm(Event& event, Nanos due) {
     cancel(event);
-    arm_idle(event, due);
+    arm_unarmed(event, due);
   }
 
-  // The same for one that is not armed.
-  [[gnu::always_inline]] void arm_idle(Event& event, Nanos due) {
+  [[gnu::always_inline]] void arm_unarmed(Event& event, Nanos due) {
     event.due_ = due;
     event.order_ = ++armed_;
     if (last_ == &soonest_.back()) [[unlikely]] {
@@ -81,7 +80,8 @@ class EventQueue {
 
   void arm_after(Event& event, Nanos delay) { arm(event, now_ + delay); }
 
-  // The same as arm(), for one event of the queue's that is moved more often than any other is armed.
+  // The same as arm(), but the event stands apart, where moving it costs nothing. A queue has room for one such
+  // event, which is never armed in another way: the memory bus's, which moves twice for each page.
   void arm_restless(Event& event, Nanos due) {
     event.due_ = due;
     event.order_ = ++armed_;

@@ -111,7 +111,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
     const Nanos due = now() + work;
     if (system.events.skip_to(due)) return {};
     begin_compute(work);
-    system.events.arm_idle(step_end_, due);
+    system.events.arm_unarmed(step_end_, due);
     return suspend();
   }
   Wait stream(Bytes bytes, int to_node);  // clears or reads memory

@@ -39,8 +39,9 @@ def small_point(points, cpu):
 
 
 def two_cores(what, points, cpus, *args):
-    """The best of three each."""
-    one, two = (min(sweep(points, *args, cpus=some).wall_s for _ in range(3)) for some in (cpus[:1], cpus))
+    """The best of five each, interleaved, so that a slow spell of the machine falls on both."""
+    rounds = [[sweep(points, *args, cpus=some).wall_s for some in (cpus[:1], cpus)] for _ in range(5)]
+    one, two = map(min, zip(*rounds))
     return verdict(f"two cores over one, on {what}", one / two,
                    f"{two:.2f} against {one:.2f} s for {points} points", at_least=1.8)
 
@@ -51,7 +52,7 @@ def main(points=100_000):
     if len(cpus) > 1:
         pair = [cpus[0], cpus[min(2, len(cpus) - 1)]]  # with four or more, seldom two threads of one core
         held.append(two_cores("small points", points // 50, pair))
-        held.append(two_cores("64 GiB guests", max(points // 500, 4), pair, *GUEST))
+        held.append(two_cores("64 GiB guests", max(points // 250, 4), pair, *GUEST))
     else:
         print("two cores over one: not measured, as there is one CPU")
     held.append(flat_memory(points))

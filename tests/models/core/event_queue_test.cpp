@@ -40,7 +40,11 @@ TEST_CASE("events fire as from a std::multimap: by time, and then in the order o
     if (action < 4) std::erase_if(expected, [&](const auto& entry) { return entry.second == timer.id; });
     if (action < 3) {
       const Nanos due = queue.now() + random.below(20);
-      queue.arm(timer.event, due);
+      if (timer.id == 0) {
+        queue.arm_restless(timer.event, due);
+      } else {
+        queue.arm(timer.event, due);
+      }
       expected.emplace(due, timer.id);
     } else if (action == 3) {
       queue.cancel(timer.event);
@@ -62,6 +66,14 @@ TEST_CASE("the clock skips only to before the next event, and within the horizon
   CHECK_FALSE(queue.skip_to(100));
   CHECK(queue.skip_to(99));
   CHECK(queue.now() == 99);
+
+  queue.cancel(timer.event);
+  queue.arm_restless(timer.event, 200);
+  CHECK_FALSE(queue.skip_to(200));
+  CHECK(queue.skip_to(150));
+  queue.never_skip();
+  queue.set_horizon(1'000);
+  CHECK_FALSE(queue.skip_to(160));
 }
 
 }  // namespace
