@@ -147,7 +147,17 @@ class InEveryRun(unittest.TestCase):
                 self.assertAlmostEqual(sum(part for _, part in leaves(job["breakdown"])), job["time_s"], 6)
 
     def test_shortcuts_change_no_answer(self):
-        scenario = random_guests(4, 40)
+        self.assert_same_without_shortcuts(random_guests(4, 40))
+
+    def test_nor_do_they_where_each_batch_is_a_hugetlb_page_and_memory_or_time_runs_out(self):
+        scenario = random_guests(5, 40, pages=lambda *_: "hugetlb", batch_pages=lambda *_: 512,
+                                 signal_at=lambda draw, _: draw.choice(["1000s", f"{draw.randint(100, 700)}ms"]))
+        scenario["machine"] = {"base": "generic", "memory_per_node": "1GiB"}
+        statuses = {row["jobs"]["guest"]["status"] for row in sweep(scenario)}
+        self.assertEqual(statuses, {"ok", "enomem", "eintr"})
+        self.assert_same_without_shortcuts(scenario)
+
+    def assert_same_without_shortcuts(self, scenario):
         for quick, slow in zip(sweep(scenario), sweep({**scenario, "shortcuts": False}), strict=True):
             for part in ("jobs", "cgroups"):
                 for (name, one), (_, other) in zip(leaves(quick[part]), leaves(slow[part]), strict=True):
