@@ -10,8 +10,11 @@ SMALL_POINT = """
 machine: {nodes: 1, cores_per_node: 2}
 jobs: {load: {type: cpu, threads: 2, work: 1ms}}
 """
-GUEST = ["--set", "machine=xeon-8167m",
-         "--set", "jobs.load={type: vm_start, memory: 64GiB, threads: 16, locked_vm_cache: 65536}"]
+
+
+def guest(gib):
+    return ["--set", "machine=xeon-8167m",
+            "--set", f"jobs.load={{type: vm_start, memory: {gib}GiB, threads: 16, locked_vm_cache: 65536}}"]
 
 
 def measure(*args, cpus=None):
@@ -52,7 +55,8 @@ def main(points=100_000):
     if len(cpus) > 1:
         pair = [cpus[0], cpus[min(2, len(cpus) - 1)]]  # with four or more, seldom two threads of one core
         held.append(two_cores("small points", points // 50, pair))
-        held.append(two_cores("64 GiB guests", max(points // 250, 4), pair, *GUEST))
+        held.append(two_cores("64 GiB guests", max(points // 250, 4), pair, *guest(64)))
+        held.append(two_cores("360 GiB guests", max(points // 1000, 4), pair, *guest(360)))
     else:
         print("two cores over one: not measured, as there is one CPU")
     held.append(flat_memory(points))
