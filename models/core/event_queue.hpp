@@ -80,8 +80,8 @@ class EventQueue {
 
   void arm_after(Event& event, Nanos delay) { arm(event, now_ + delay); }
 
-  // The same as arm(), but the event stands apart, where moving it costs nothing. A queue has room for one such
-  // event, which is never armed in another way: the memory bus's, which moves twice for each page.
+  // The same as arm(), but the event stands apart, where moving it costs nothing. A queue has room for one
+  // such event, which is never armed in another way: the memory bus's, which moves twice for each page.
   void arm_restless(Event& event, Nanos due) {
     event.due_ = due;
     event.order_ = ++armed_;
