@@ -1,0 +1,54 @@
+// The options of pinning, and the charging of pinned pages to locked_vm.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "models/jobs/job.hpp"
+#include "models/linux/region.hpp"
+
+namespace pinsim {
+
+struct PinSpec {
+  enum class Accounting { per_run, upfront, atomic };
+  enum class Lockless { off, caller, all };
+
+  std::int64_t locked_vm_cache_pages = 0;
+  std::int64_t batch_pages = 512;
+  Accounting accounting = Accounting::per_run;
+  std::optional<Bytes> memlock_limit_bytes;
+  bool folios = false;
+  Lockless lockless = Lockless::off;
+  Bytes uncharged_bytes = 0;
+  std::optional<Bytes> fail_at_bytes;
+
+  void declare(Keys& keys);
+};
+
+// What all the pinning of one process shares.
+struct Pinner {
+  Process& process;
+  const PinSpec& spec;
+  int working_threads = 0;  // walking, checking or mapping pages that were there already
+  Bytes locked_peak_bytes = 0;
+  std::int64_t iommu_map_calls = 0;
+  std::array<std::int64_t, 3> iommu_pages{};  // of 4 KiB, 2 MiB and 1 GiB
+
+  // vfio_lock_acct(). `done` tells whether RLIMIT_MEMLOCK allowed it.
+  Stretch change_locked_vm(Task& task, Bytes change, bool& done);
+
+  // Its four parts.
+  Wait lock_accounts(Task& task) const;
+  Wait update_accounts(Task& task) const;
+  bool add_to_locked_vm(Bytes change);
+  FineNanos unlock_accounts(Task& task) const;  // returns the time that waking others takes
+
+  [[nodiscard]] bool is_atomic() const { return spec.accounting == PinSpec::Accounting::atomic; }
+  [[nodiscard]] bool fits(Bytes more) const {
+    return !spec.memlock_limit_bytes || process.locked_vm + more <= *spec.memlock_limit_bytes;
+  }
+};
+
+Outcome memlock_exceeded();
+
+}  // namespace pinsim
