@@ -78,7 +78,7 @@ class ChunkPin {
         co_await pinner_.update_accounts(task_);
         if (!charge_and_unlock(uncovered)) fail(memlock_exceeded());
       }
-      if (!failed_) iommu_map(run, region_.huge_at(run.start));
+      if (!failed_) iommu_map(run);
     }
 
     co_await catch_up();
@@ -138,7 +138,7 @@ class ChunkPin {
         co_await pinner_.update_accounts(task_);
         charge_and_unlock(uncovered);
       }
-      iommu_map({pinned_ - slab_bytes, pinned_}, true);
+      iommu_map({pinned_ - slab_bytes, pinned_});
     }
   }
 
@@ -278,7 +278,7 @@ class ChunkPin {
   Bytes consume(Range pages) {
     owe(costs_.pin_page_ns * slowdown_, pieces_in(pages, region_, spec_));
     consumed_ = pages.end;
-    return spec_.uncharged_bytes == 0 ? pages.size() : memory_.chargeable(pages, spec_);
+    return memory_.chargeable(pages, spec_);
   }
 
   Bytes draw_from_cache(Bytes wanted) {
@@ -287,10 +287,10 @@ class ChunkPin {
     return drawn;
   }
 
-  void iommu_map(Range run, bool huge) {
+  void iommu_map(Range run) {
     owe(costs_.iommu_map_ns * slowdown_);
     ++pinner_.iommu_map_calls;
-    count_iommu_pages(pinner_.iommu_pages, run, huge);
+    count_iommu_pages(pinner_.iommu_pages, run, region_.huge_at(run.start));
   }
 
   // Work that touches nothing shared is put off, and done in one step. It is summed in fixed point, so the

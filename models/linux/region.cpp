@@ -52,7 +52,7 @@ Bytes Region::run_end(Bytes address) const {
   // Each slab has a whole number of equal runs, and their mean length is the machine's.
   const double runs_per_slab = pages_in_slab / process_.system.costs.small_page_run;
   const auto runs_before = [runs_per_slab](Bytes slab) { return static_cast<Bytes>(slab * runs_per_slab); };
-  const Bytes slab = address / slab_bytes;
+  const Bytes slab = slab_number(address);
   const int runs = static_cast<int>(runs_before(slab + 1) - runs_before(slab));
   const int run = static_cast<int>(address / page_bytes % pages_in_slab) * runs / pages_in_slab;
   return slab * slab_bytes + static_cast<int>((run + 1) * pages_in_slab + runs - 1) / runs * page_bytes;

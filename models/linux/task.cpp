@@ -144,7 +144,6 @@ void Task::on_state_change(RunState before) {
     case RunState::running:
       join_core();
       book(activity_);
-      step_since_ = now();
       if (step_ != Step::none) carry_on();
       return;
     case RunState::queued: return book(Activity::waiting_for_cpu);
@@ -184,21 +183,20 @@ void Task::hold_still() {
 
 void Task::join_core() {
   place_ = &system.topology.cpus[cpu()];
-  first_on_core_ = &system.first_on_core[place_->core];
-  Task** link = first_on_core_;
+  Task** link = &first_on_core();
   while (*link != nullptr) link = &(*link)->next_on_core_;
   *link = this;
   speed_ = 1;
   at_full_speed_ = true;
-  if (link != first_on_core_) share_core();
+  if (link != &first_on_core()) share_core();
 }
 
 void Task::leave_core() {
-  Task** link = first_on_core_;
+  Task** link = &first_on_core();
   while (*link != this) link = &(*link)->next_on_core_;
   *link = std::exchange(next_on_core_, nullptr);
   at_full_speed_ = false;
-  if (*first_on_core_ != nullptr) share_core();
+  if (first_on_core() != nullptr) share_core();
 }
 
 // No work is lost to rounding, so a step that is cut in two ends when the whole would.
@@ -217,9 +215,9 @@ void Task::count_work_done() {
 // so that sums of work are exact.
 void Task::share_core() {
   double busy = 0;
-  for (const Task* task = *first_on_core_; task != nullptr; task = task->next_on_core_) ++busy;
+  for (const Task* task = first_on_core(); task != nullptr; task = task->next_on_core_) ++busy;
   const double speed = std::round((1 + (busy - 1) * system.machine.smt_gain) / busy * 0x1p20) * 0x1p-20;
-  for (Task* task = *first_on_core_; task != nullptr; task = task->next_on_core_) {
+  for (Task* task = first_on_core(); task != nullptr; task = task->next_on_core_) {
     const bool computing = task != this && task->step_ == Step::compute;
     if (computing) task->count_work_done();
     task->speed_ = speed;

@@ -177,6 +177,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   void start_flow();
   void end_flow(double bytes_moved);
   void fall_asleep();
+  [[nodiscard]] Task*& first_on_core() const { return system.first_on_core[place_->core]; }
   void join_core();
   void leave_core();
   [[gnu::noinline]] void share_core();
@@ -196,7 +197,6 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   double speed_ = 1;                      // less beside busy SMT siblings
   bool at_full_speed_ = false;            // it is running, and its speed is 1
   const Topology::Cpu* place_ = nullptr;  // while it runs
-  Task** first_on_core_ = nullptr;
   Task* next_on_core_ = nullptr;
   int waker_cpu_ = -1;
   Nanos full_clock_at_ = 0;

@@ -85,9 +85,7 @@ void MemoryBus::add_route(int index, int from, int to, int siblings) {
 void MemoryBus::join_route(Flow& flow, Route& route) {
   if (route.demand.users++ == 0) {
     route.odometer_bytes = 0;
-    busy_.push_back(&route);
-    for (auto at = busy_.end() - 1; at != busy_.begin() && at[-1]->index > route.index; --at)
-      std::swap(at[-1], *at);
+    busy_.insert(std::ranges::lower_bound(busy_, route.index, {}, &Route::index), &route);
   }
   load_ += route.fingerprint;
   route.carried_bytes += flow.bytes_left;
@@ -108,10 +106,7 @@ void MemoryBus::leave_route(Flow& flow) {
   Route& route = *flow.route_;
   route.flows.erase(route.flows.iterator_to(flow));
   load_ -= route.fingerprint;
-  if (--route.demand.users > 0) return;
-  Route* moved = busy_.back();
-  busy_.pop_back();
-  for (auto at = busy_.end(); moved != &route;) std::swap(moved, *--at);
+  if (--route.demand.users == 0) std::erase(busy_, &route);
 }
 
 // Moves a core's flows to the routes for their new number, and returns that number.
