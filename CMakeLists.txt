@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pinsim VERSION 1.0.0 LANGUAGES CXX
+project(pinsim VERSION 2.0.0 LANGUAGES CXX
         DESCRIPTION "Simulator of multithreaded page pinning and CFS bandwidth control in Linux")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -10,6 +10,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# What reads, forks and prints gains nothing from more.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+
 option(PINSIM_WERROR "Treat warnings as errors" OFF)
 option(PINSIM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(PINSIM_FUZZ "Build the libFuzzer targets, with the sanitizers; needs Clang" OFF)
@@ -17,11 +20,11 @@ option(PINSIM_FUZZ "Build the libFuzzer targets, with the sanitizers; needs Clan
 # No fused multiply-add, so that a seed gives the same run on every processor.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${PINSIM_WERROR}>:-Werror>)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # When it optimises, GCC 12 sees overflows inside std::string that are not there.
-  set(false_alarms -Wno-array-bounds -Wno-restrict -Wno-stringop-overflow -Wno-stringop-overread)
-  add_compile_options(${false_alarms})
-  add_link_options(${false_alarms})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC takes the files of a unity build for headers, and sees faults inside std::string and Eigen that are
+  # not there.
+  add_compile_options(-Wno-subobject-linkage -Wno-array-bounds -Wno-restrict -Wno-stringop-overflow
+                      -Wno-stringop-overread -Wno-use-after-free)
 endif()
 if(PINSIM_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -35,6 +38,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc)
 find_library(csv_library csv REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
@@ -43,37 +47,46 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
-# The models are the inner loop of every run, so they are optimised in every kind of build.
-file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS models/*.cpp)
-add_library(pinsim_models STATIC ${model_sources})
+# Each folder is compiled as one unit, since most of a file's cost is its headers.
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
+function(add_by_folder target)
+  foreach(file ${ARGN})
+    get_filename_component(folder ${file} DIRECTORY)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  target_sources(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# The models are the inner loop of every run, so they are optimised in every kind of build. The files that a
+# batch of pages passes through are one unit, so that they are inlined into each other.
+file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} models/*.cpp)
+add_library(pinsim_models STATIC)
+add_by_folder(pinsim_models ${model_sources})
+set_source_files_properties(
+  models/core/event_queue.cpp models/machine/memory_bus.cpp models/linux/region.cpp models/linux/rwsem.cpp
+  models/linux/scheduler.cpp models/linux/task.cpp models/jobs/guest/pinner.cpp models/jobs/guest/vfio_pin.cpp
+  PROPERTIES UNITY_GROUP inner_loop)
 target_include_directories(pinsim_models PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(pinsim_models PRIVATE -O2)
 target_link_libraries(pinsim_models PUBLIC fmt::fmt)
 
-file(GLOB_RECURSE sim_sources CONFIGURE_DEPENDS sim/*.cpp)
-list(FILTER sim_sources EXCLUDE REGEX "/sim/cli/[^/]*$")
-add_library(pinsim_sim STATIC ${sim_sources})
+file(GLOB_RECURSE sim_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} sim/*.cpp)
+list(REMOVE_ITEM sim_sources sim/cli/main.cpp)
+add_library(pinsim_sim STATIC)
+add_by_folder(pinsim_sim ${sim_sources})
+target_compile_definitions(pinsim_sim PUBLIC PINSIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pinsim_sim PUBLIC pinsim_models nlohmann_json::nlohmann_json yaml-cpp
-                                 PRIVATE PkgConfig::SimGrid Eigen3::Eigen PkgConfig::hwloc pugixml::pugixml
-                                         ${csv_library})
+                                 PRIVATE PkgConfig::SimGrid Eigen3::Eigen PkgConfig::hwloc PkgConfig::ICU
+                                         pugixml::pugixml ${csv_library})
 target_precompile_headers(pinsim_sim PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <fstream>)
-file(GLOB engine_sources CONFIGURE_DEPENDS sim/engine/*.cpp)  # these drive that inner loop
-set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS sim/cli/*.cpp)
-add_executable(pinsim ${cli_sources})
+# Eigen and CLI11 are slow to compile, so the one file that has each stands alone.
+set_source_files_properties(sim/study/least_squares.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_executable(pinsim sim/cli/main.cpp)
+target_compile_options(pinsim PRIVATE -O0)
 target_link_libraries(pinsim PRIVATE pinsim_sim CLI11::CLI11)
-target_precompile_headers(pinsim REUSE_FROM pinsim_sim)
-set_source_files_properties(sim/cli/main.cpp sim/cli/generate.cpp
-                            PROPERTIES COMPILE_DEFINITIONS PINSIM_VERSION="${PROJECT_VERSION}")
-
-# The inner loop crosses files, so the program inlines across them. The tests link the plain code, which is quicker.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
-  target_compile_options(pinsim_models PRIVATE -O3 -flto -ffat-lto-objects --param=max-inline-insns-auto=200
-                                               --param=inline-unit-growth=200)
-  target_link_options(pinsim PRIVATE -flto=auto)
-  add_link_options(-fno-lto)
-endif()
 
 # The build tree reaches configs/ as an installed program does, so no path of the checkout is compiled in.
 file(REAL_PATH ${PROJECT_BINARY_DIR} build_folder)
@@ -91,7 +104,7 @@ add_custom_command(OUTPUT ${generated}/pinsim.1 ${generated}/pinsim ${generated}
                    COMMAND pinsim generate bash-completion -o ${generated}/pinsim
                    COMMAND pinsim show schema -o ${generated}/scenario.schema.json
                    DEPENDS pinsim ${configs} VERBATIM)
-add_custom_target(generated_files ALL DEPENDS ${generated}/pinsim.1)
+add_custom_target(program ALL DEPENDS ${generated}/pinsim.1)
 
 # The program finds its files at ../share/pinsim, so these places are fixed within any prefix.
 install(TARGETS pinsim DESTINATION bin)

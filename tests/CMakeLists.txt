@@ -1,28 +1,29 @@
 find_package(doctest REQUIRED)
 
 add_library(test_main OBJECT main.cpp)
+target_compile_options(test_main PRIVATE -O0)
 target_link_libraries(test_main PUBLIC doctest::doctest)
 
 # One program for each folder of tests, so that work on a model rebuilds and runs only what it needs.
 function(add_test_folder folder library)
   string(REPLACE "/" "_" name test_${folder})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
-    add_executable(${name} ${sources})
-    target_compile_options(${name} PRIVATE -O0)
-    target_link_libraries(${name} PRIVATE test_main ${library})
-    add_test(NAME ${folder} COMMAND ${name})
-  endif()
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  add_executable(${name})
+  add_by_folder(${name} ${sources})
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE test_main ${library})
+  add_test(NAME ${folder} COMMAND ${name})
 endfunction()
 
 add_test_folder(models/core pinsim_models)
 add_test_folder(models/machine pinsim_models)
 add_test_folder(models/linux pinsim_models)
+add_test_folder(models/linux/sched pinsim_models)
 add_test_folder(sim/engine "pinsim_sim;PkgConfig::SimGrid")
 add_test_folder(sim/io pinsim_sim)
 add_test_folder(sim/scenario pinsim_sim)
+add_test_folder(sim/sweep pinsim_sim)
 add_test_folder(sim/study pinsim_sim)
-add_test_folder(sim/report pinsim_sim)
 add_test_folder(sim/host pinsim_sim)
 
 # Each file in fuzz/ is a libFuzzer target. Other builds only declare them, so that the linter finds them.
@@ -44,3 +45,7 @@ foreach(file ${end_to_end})
   set_tests_properties(end_to_end/${name} PROPERTIES
                        ENVIRONMENT "PINSIM=$<TARGET_FILE:pinsim>;CMAKE=${CMAKE_COMMAND}")
 endforeach()
+
+# The baseline of the benchmarks, which they build for themselves. Declared so that the linter finds it.
+add_executable(plain_simgrid EXCLUDE_FROM_ALL bench/plain-simgrid.cpp)
+target_include_directories(plain_simgrid PRIVATE ${PROJECT_SOURCE_DIR})

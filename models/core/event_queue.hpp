@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "models/core/invariant.hpp"
 #include "models/core/units.hpp"
 
 namespace pinsim {
@@ -97,6 +98,7 @@ class EventQueue {
   void fire_next() {
     Event& event = take_next();
     event.slot_ = Event::unarmed;
+    invariant(event.due_ >= now_, "time never runs back");
     now_ = event.due_;
     ++fired_;
     event.fire_(event.owner_);
@@ -117,6 +119,9 @@ class EventQueue {
     ++fired_;
     return true;
   }
+
+  // The latest time that skip_to() would accept.
+  [[nodiscard]] Nanos quiet_until() const { return std::min(horizon_, next_due() - 1); }
 
   void set_horizon(Nanos horizon) { horizon_ = skips_ ? horizon : -1; }
   void never_skip() { skips_ = false; }

@@ -15,23 +15,30 @@ namespace pinsim {
 class Histogram {
  public:
   void add(Nanos time) {
-    const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(time)));
-    const int dropped_bits = std::max(0, bits - precision_bits - 1);
-    const auto index = static_cast<std::size_t>((dropped_bits << precision_bits) + (time >> dropped_bits));
-    if (index >= bins_.size()) bins_.resize(index + 1);
-    ++bins_[index].count;
-    bins_[index].longest = std::max(bins_[index].longest, time);
+    ++bin_for(time).ended;
     ++count_;
+  }
+
+  // Times that have lasted this long and are not over.
+  void add_unfinished(Nanos so_far, std::int64_t count = 1) {
+    bin_for(so_far).unfinished += count;
+    count_ += count;
   }
 
   [[nodiscard]] std::int64_t count() const { return count_; }
 
-  // By nearest rank: the shortest time that at least this many in a thousand do not exceed.
+  // By nearest rank: the shortest time that at least this many in a thousand do not exceed. An unfinished
+  // time passes its weight on to the longer ones (Kaplan and Meier), and so counts as at least what it is so
+  // far.
   [[nodiscard]] Nanos per_mille(int part) const {
-    std::int64_t left = div_round_up(count_ * part, 1000);
+    auto wanted = static_cast<double>(count_ * part) / 1000 * (1 - 1e-12);
+    double weight = 1;
+    std::int64_t longer = count_;
     for (const Bin& bin : bins_) {
-      left -= bin.count;
-      if (left <= 0) return bin.longest;
+      wanted -= weight * static_cast<double>(bin.ended);
+      longer -= bin.ended + bin.unfinished;
+      if (wanted <= 0 || longer == 0) return bin.longest;
+      weight *= 1 + static_cast<double>(bin.unfinished) / static_cast<double>(longer);
     }
     return 0;
   }
@@ -40,9 +47,19 @@ class Histogram {
   static constexpr int precision_bits = 9;
 
   struct Bin {
-    std::int64_t count = 0;
+    std::int64_t ended = 0;
+    std::int64_t unfinished = 0;
     Nanos longest = 0;
   };
+
+  Bin& bin_for(Nanos time) {
+    const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(time)));
+    const int dropped_bits = std::max(0, bits - precision_bits - 1);
+    const auto index = static_cast<std::size_t>((dropped_bits << precision_bits) + (time >> dropped_bits));
+    if (index >= bins_.size()) bins_.resize(index + 1);
+    bins_[index].longest = std::max(bins_[index].longest, time);
+    return bins_[index];
+  }
 
   std::vector<Bin> bins_;
   std::int64_t count_ = 0;

@@ -52,6 +52,8 @@ struct Key {
   double most = 0x1p53;
   std::string_view range_reason;  // shown when the range is broken
   std::vector<std::string_view> choices;
+  std::vector<std::string_view>
+      rivals;  // keys beside it that say the same in another way: only one may be given
 
   // A scalar has these two.
   std::function<Value()> get;
@@ -65,6 +67,10 @@ struct Key {
 
   Key& required() {
     is_required = true;
+    return *this;
+  }
+  Key& in_place_of(std::vector<std::string_view> names) {
+    rivals = std::move(names);
     return *this;
   }
   Key& range(double low, double high, std::string_view reason = {}) {

@@ -8,6 +8,7 @@
 namespace pinsim {
 
 using Nanos = std::int64_t;
+using NanosSum = __int128;  // over threads or CPUs: 300 busy years pass 64 bits
 using Bytes = std::int64_t;
 using FineNanos = double;  // a cost that is multiplied before it is rounded, such as one for each page
 using BytesPerSecond = double;
@@ -25,7 +26,11 @@ inline constexpr Bytes MiB = Bytes{1} << 20;
 inline constexpr Bytes GiB = Bytes{1} << 30;
 inline constexpr Bytes TiB = Bytes{1} << 40;
 
-constexpr double to_seconds(Nanos time) { return static_cast<double>(time) / second; }
+constexpr double to_seconds(NanosSum time) { return static_cast<double>(time) / second; }
+
+constexpr std::int64_t to_microseconds(NanosSum time) {
+  return static_cast<std::int64_t>(time / microsecond);
+}
 
 // For times that are not negative.
 // NOLINTNEXTLINE(bugprone-incorrect-roundings): std::llround is a library call, in the inner loop

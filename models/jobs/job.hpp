@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "models/core/figures.hpp"
 #include "models/core/keys.hpp"
 #include "models/jobs/devices.hpp"
+#include "models/linux/ledger.hpp"
 
 namespace pinsim {
 
@@ -65,12 +67,20 @@ class Job {
 
   // May come at any time: before the job has started, or while its threads are blocked in run().
   virtual void report(const Figures& /*figures*/, Nanos /*now*/) const {}
+
+  // What holds up its work but not its threads, such as a queue.
+  [[nodiscard]] virtual std::optional<Limit> outer_limit() const { return std::nullopt; }
+
+  // Why the job could not go on as it has: its work piles up. Empty if it keeps up.
+  [[nodiscard]] virtual std::string overload(Nanos /*now*/) const { return ""; }
 };
 
 struct JobType {
   std::string_view name;
   std::string_view help;
   std::unique_ptr<Job> (*make)();
+  std::vector<std::string_view> phases;  // figures that add up to its time
+  std::vector<std::string_view> raced;   // times besides its own that get a speedup over a baseline
 };
 
 template <class ConcreteJob>

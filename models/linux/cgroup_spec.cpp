@@ -40,7 +40,6 @@ std::vector<const CgroupSpec*> lineage(const std::vector<CgroupSpec>& cgroups, c
 }
 
 void check_quota(const QuotaSpec& given, const CgroupSpec& cgroup) {
-  if (given.quota_ns && given.limit_cpus) throw BadKey("limit", "give `quota` or `limit`, not both");
   const std::optional<Nanos> quota_ns = given.in_period(cgroup.period_ns);
   if (!quota_ns) return;
   const char* key = given.quota_ns ? "quota" : "limit";
@@ -71,7 +70,6 @@ void check_alone(const CgroupSpec& cgroup, const Topology& topology) {
   if (cgroup.phase_ns && *cgroup.phase_ns >= cgroup.period_ns) {
     throw BadKey("phase", fmt::format("it must be less than the period ({})", readable(cgroup.period_ns)));
   }
-  if (cgroup.weight && cgroup.shares) throw BadKey("shares", "give `weight` or `shares`, not both");
   topology.check_cpus("cpus", cgroup.cpus);
   topology.check_node_ids("mems", cgroup.mems);
 }
@@ -95,8 +93,11 @@ std::optional<Nanos> QuotaSpec::in_period(Nanos period_ns) const {
 
 void QuotaSpec::declare(Keys& keys) {
   keys.duration("quota", quota_ns, "cpu.max: the CPU time that it may use in each period.")
-      .range(min_quota_ns, max_quota_ns, quota_reason);
-  keys.cpu_limit("limit", limit_cpus, "The quota in CPUs: 2.5, 500m, 250% or max.").range(0, 1e6);
+      .range(min_quota_ns, max_quota_ns, quota_reason)
+      .in_place_of({"limit"});
+  keys.cpu_limit("limit", limit_cpus, "The quota in CPUs: 2.5, 500m, 250% or max.")
+      .range(0, 1e6)
+      .in_place_of({"quota"});
 }
 
 void QuotaChange::declare(Keys& keys) {
@@ -115,9 +116,11 @@ void CgroupSpec::declare(Keys& keys) {
   keys.duration("phase", phase_ns, "How far into a period time 0 falls; by default the seed picks.");
   keys.list("changes", changes, "Later quotas. Writing one refills the pool and clears the debt.");
   keys.count("weight", weight, "cpu.weight: its claim on a busy CPU against its siblings'; by default 100.")
-      .range(1, 10'000, "the kernel's range for cpu.weight");
+      .range(1, 10'000, "the kernel's range for cpu.weight")
+      .in_place_of({"shares"});
   keys.count("shares", shares, "cpu.shares: the weight as cgroup v1 gives it; 1024 is a weight of 100.")
-      .range(2, 262'144, "the kernel's range for cpu.shares");
+      .range(2, 262'144, "the kernel's range for cpu.shares")
+      .in_place_of({"weight"});
   keys.index_set("cpus", cpus, "cpuset.cpus: where its threads may run.");
   keys.index_set("mems", mems, "cpuset.mems: the nodes that its threads may allocate on.");
   keys.size("memory_limit", memory_limit_bytes, "memory.max: what its threads may allocate, hugetlb aside.");

@@ -100,7 +100,7 @@ void Ledger::draw(Account& account, Nanos now, int cpu) {
   timeline_->add_span(account.lane, {std::exchange(account.since, now), now, activity, cpu});
 }
 
-void Ledger::report_limit(const Figures& figures) const {
+std::optional<Limit> Ledger::limit(const std::optional<Limit>& outer) const {
   using Cause = std::pair<FineNanos, std::string>;
   const FineNanos memory = spent(Activity::memory_local) + spent(Activity::memory_remote);
   const double unloaded_share = memory_ns_ > 0 ? std::min(1.0, unloaded_memory_ns_ / memory_ns_) : 1;
@@ -117,19 +117,22 @@ void Ledger::report_limit(const Figures& figures) const {
   // A thread that has nothing to do is limited by nothing.
   const FineNanos active = std::accumulate(spent_ns_.begin(), spent_ns_.end(), 0.0) - spent(Activity::asleep);
   Cause cause = std::ranges::max(losses, {}, &Cause::first);
-  if (cause.first < notable_loss * active) cause = std::max(cause, std::ranges::max(work, {}, &Cause::first));
-  const bool ran = cause.first > 0;
-  figures.add(
-      "limited_by", ran ? FigureValue(cause.second) : FigureValue(),
-      "The largest kind of waiting, if it takes 15 % of the threads' waking time; else the largest kind "
-      "of work.",
-      Rank::headline);
-  figures.add("limited_by_share", ran ? FigureValue(cause.first / active) : FigureValue(),
-              "The share of that time that it takes.");
+  if (cause.first < notable_loss * active) {
+    if (outer && outer->share >= notable_loss) return outer;
+    cause = std::max(cause, std::ranges::max(work, {}, &Cause::first));
+  }
+  return cause.first > 0 ? std::optional(Limit{cause.second, cause.first / active}) : std::nullopt;
 }
 
-void Ledger::report(const Figures& figures) const {
-  report_limit(figures);
+void Ledger::report(const Figures& figures, const std::optional<Limit>& outer) const {
+  const std::optional<Limit> found = limit(outer);
+  figures.add(
+      "limited_by", found ? FigureValue(found->cause) : FigureValue(),
+      "The largest kind of waiting, if it takes 15 % of the threads' waking time or of a request's latency; "
+      "else the largest kind of work.",
+      Rank::headline);
+  figures.add("limited_by_share", found ? FigureValue(found->share) : FigureValue(),
+              "The share of that time that it takes.");
   const Figures breakdown = figures.under("breakdown");
   for (std::size_t index = 0; index < parts.size(); ++index) {
     breakdown.add(std::string(parts[index].name) + "_s", spent_ns_[index] / second, parts[index].help);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,7 +31,7 @@ enum class Activity : int {
 struct LockClass {
   struct Times {
     std::int64_t count = 0;
-    Nanos total = 0;
+    NanosSum total = 0;
     Nanos longest = 0;
 
     void add(Nanos each, std::int64_t times = 1) {
@@ -49,6 +50,11 @@ struct LockClass {
   Activity sleeping{};
   Side read;
   Side write;
+};
+
+struct Limit {
+  std::string cause;
+  double share = 0;
 };
 
 class Ledger {
@@ -89,7 +95,8 @@ class Ledger {
     unloaded_memory_ns_ += if_unloaded;
   }
 
-  void report(const Figures& figures) const;  // once every account is closed
+  // Once every account is closed. `outer` is named as the limit if the threads themselves hardly wait.
+  void report(const Figures& figures, const std::optional<Limit>& outer = std::nullopt) const;
 
  private:
   // The time that has fallen to one thread that was there from the start.
@@ -99,7 +106,7 @@ class Ledger {
   [[nodiscard]] FineNanos spent(Activity activity) const { return spent_ns_[static_cast<int>(activity)]; }
   void recount(int change, Nanos now);
   [[gnu::noinline]] void draw(Account& account, Nanos now, int cpu);
-  void report_limit(const Figures& figures) const;
+  [[nodiscard]] std::optional<Limit> limit(const std::optional<Limit>& outer) const;
 
   std::string job_;
   std::deque<LockClass> locks_;

@@ -88,10 +88,10 @@ bool Region::fits_memory_limits(const Source& source, Bytes bytes) {
   return true;
 }
 
-void Region::note_full_nodes() {
-  shortage_ =
-      fmt::format("{} of memory needed; the nodes that it may use were full after {}", readable_size(size_),
-                  readable_size(std::reduce(bytes_on_node_.begin(), bytes_on_node_.end())));
+void Region::note_full_nodes(const std::vector<int>& tried) {
+  shortage_ = tried.empty() ? "its NUMA policy and its cpuset's mems have no node with memory in common"
+                            : fmt::format("{} of memory needed; the nodes that it may use were full after {}",
+                                          readable_size(size_), readable_size(resident_bytes()));
 }
 
 void Region::charge_memory(const Source& source, Bytes bytes) {
@@ -102,9 +102,10 @@ int Region::allocate(const Task& task, std::int64_t page_number, Bytes bytes) {
   Source& source = source_for(task);
   const bool limited = !source.limited_by.empty();
   if (limited && !fits_memory_limits(source, bytes)) return no_node;
-  const int node = process_.system.memory.allocate(source.zonelists.order(task.node(), page_number), bytes);
+  const std::vector<int>& order = source.zonelists.order(task.node(), page_number);
+  const int node = process_.system.memory.allocate(order, bytes);
   if (node == no_node) {
-    note_full_nodes();
+    note_full_nodes(order);
     return no_node;
   }
   if (limited) charge_memory(source, bytes);
@@ -113,8 +114,11 @@ int Region::allocate(const Task& task, std::int64_t page_number, Bytes bytes) {
   return node;
 }
 
+Bytes Region::resident_bytes() const { return std::reduce(bytes_on_node_.begin(), bytes_on_node_.end()); }
+
 void Region::release() {
   System& system = process_.system;
+  invariant(resident_bytes() <= size_, "no page is allocated twice");
   for (int node = 0; node < std::ssize(bytes_on_node_); ++node) {
     system.memory.release(node, std::exchange(bytes_on_node_[node], 0));
   }
@@ -131,21 +135,8 @@ bool Region::gets_huge_page(FineNanos& cpu_ns) {
   return !happens(spec_.fragmentation.small_page_share);
 }
 
-// hugetlb_no_page()
-[[gnu::flatten]] bool Region::fault_hugetlb(const Task& task, Bytes address) {
-  const std::int64_t number = slab_number(address);
-  const int node = allocate(task, number, slab_bytes);
-  if (node == no_node) return false;
-  slabs_[number] = {Backing::huge, static_cast<std::uint8_t>(node)};
-  return true;
-}
-
 [[gnu::flatten]] Region::Fault Region::fault(const Task& task, Range range, Access access) {
   const CostSpec& costs = process_.system.costs;
-  if (spec_.pages == PageKind::hugetlb) {
-    if (!fault_hugetlb(task, range.start)) return {.failed = true};
-    return {slab_bytes, node_at(range.start), costs.fault_ns};
-  }
   const std::int64_t number = slab_number(range.start);
   const Bytes whole = std::min(slab_bytes, size_ - number * slab_bytes);
   // A read maps the huge zero page, and the write then splits it: do_huge_pmd_wp_page().
@@ -157,7 +148,8 @@ bool Region::gets_huge_page(FineNanos& cpu_ns) {
     fault.node = allocate(task, number, whole);
     if (fault.node == no_node) return {.failed = true};
     const bool huge =
-        spec_.pages == PageKind::thp && whole == slab_bytes && !splits && gets_huge_page(fault.cpu_ns);
+        spec_.pages == PageKind::hugetlb ||
+        (spec_.pages == PageKind::thp && whole == slab_bytes && !splits && gets_huge_page(fault.cpu_ns));
     slab = {huge ? Backing::huge : Backing::filling, static_cast<std::uint8_t>(fault.node)};
     if (huge) return {slab_bytes, fault.node, fault.cpu_ns + costs.fault_ns};
   }

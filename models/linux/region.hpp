@@ -69,6 +69,7 @@ class Region {
   Region(Process& process, const RegionSpec& spec);
 
   [[nodiscard]] Bytes size() const { return size_; }
+  [[nodiscard]] Bytes resident_bytes() const;
   [[nodiscard]] PageKind pages() const { return spec_.pages; }
   [[nodiscard]] bool present(Bytes address) const { return slab_at(address).backing >= Backing::small; }
   [[nodiscard]] bool huge_at(Bytes address) const { return slab_at(address).backing == Backing::huge; }
@@ -83,9 +84,6 @@ class Region {
   // Allocates for a range inside one slab that is not present, and says what the caller must then do. Not for
   // gigantic pages.
   Fault fault(const Task& task, Range range, Access access = Access::write);
-
-  // The same for a hugetlb page of 2 MiB, which the caller must then clear. False is a shortage.
-  bool fault_hugetlb(const Task& task, Bytes address);
 
   // The same with the work done, for any range. The caller holds mmap_lock, or needs none.
   Stretch populate(Task& task, Range range);
@@ -119,7 +117,7 @@ class Region {
   [[gnu::noinline]] Source& add_source(const Task::MemoryRules& rules);
   [[gnu::noinline]] bool fits_memory_limits(const Source& source, Bytes bytes);
   [[gnu::noinline]] void charge_memory(const Source& source, Bytes bytes);
-  [[gnu::noinline]] void note_full_nodes();
+  [[gnu::noinline]] void note_full_nodes(const std::vector<int>& tried);
   Stretch fault_gigantic(Task& task, Bytes address);
 
   Process& process_;

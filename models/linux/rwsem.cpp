@@ -63,7 +63,7 @@ FineNanos Rwsem::released(Task& task) {
 
 void Rwsem::tell_spinner() {
   system_.events.cancel(spin_timeout_);
-  if (handoff_) return;
+  if (handoff_) return time_spinner();
   Task& spinner = *spinners_.front();
   spinners_.erase(spinners_.begin());
   grant(spinner, LockMode::write);
@@ -92,14 +92,16 @@ int Rwsem::wake_readers(const Task& waker) {
     waiter.task->wake(waker.cpu(), round_to_nanos(woken++ * system_.costs.wake_up_ns));
     return true;
   });
-  handoff_ = false;
+  if (std::exchange(handoff_, false)) system_.events.cancel(spin_timeout_);
   time_spinner();
   return woken;
 }
 
+// A free lock that is kept for a waiter stays so for as long as that one is throttled. The kernel's spinner
+// gives up when it is next asked to reschedule, which is taken to be within a tick.
 void Rwsem::time_spinner() {
-  if (readers_ == 0 || spinners_.empty() || spin_timeout_.armed()) return;
-  system_.events.arm_after(spin_timeout_, spin_limit_behind(readers_));
+  if (writer_ != nullptr || spinners_.empty() || spin_timeout_.armed()) return;
+  system_.events.arm_after(spin_timeout_, readers_ > 0 ? spin_limit_behind(readers_) : tick_ns_);
 }
 
 void Rwsem::on_spin_timeout() {
@@ -137,6 +139,7 @@ bool Rwsem::retry_write(Task& task) {
   if (is_free() && (is_head || !handoff_)) {
     if (is_head) waiters_.erase(waiters_.begin());
     handoff_ = false;
+    system_.events.cancel(spin_timeout_);
     grant(task, LockMode::write);
     return true;
   }

@@ -58,6 +58,7 @@ class Rwsem : public Lock {
   [[nodiscard]] bool may_spin(const Task& task) const;
 
   void grant(Task& task, LockMode mode) {
+    invariant(writer_ == nullptr && (mode == LockMode::read || readers_ == 0), "a writer holds a lock alone");
     task.held.emplace_back(this, mode, task.now());
     if (mode == LockMode::read) {
       ++readers_;

@@ -15,8 +15,8 @@
 namespace pinsim {
 
 namespace sched {
-class Core;
-struct Task;
+class Gate;
+struct TaskEntity;
 struct TaskGroup;
 }  // namespace sched
 
@@ -29,7 +29,8 @@ class Cgroup {
   [[nodiscard]] const CgroupSpec& spec() const;
   [[nodiscard]] Cgroup* parent() const;                    // null for the root
   [[nodiscard]] std::optional<double> quota_cpus() const;  // its own quota over its period, now
-  [[nodiscard]] Nanos debt_ns() const;                     // charged remotely, and not yet repaid
+  [[nodiscard]] NanosSum used_ns() const;  // by its threads and on its behalf, as of the last settle()
+  [[nodiscard]] NanosSum debt_ns() const;  // charged remotely, and not yet repaid
   void report(const Figures& figures) const;
 
  private:
@@ -61,12 +62,12 @@ class SchedTask {
 
  private:
   friend class Scheduler;
-  friend struct sched::Task;
+  friend struct sched::TaskEntity;
 
   SchedAttributes attributes_;
   RunState state_ = RunState::blocked;
   int cpu_;
-  std::unique_ptr<sched::Task> task_;
+  std::unique_ptr<sched::TaskEntity> task_;
 };
 
 // Every call takes effect before it returns, any change of who is running included.
@@ -91,7 +92,6 @@ class Scheduler {
 
   void set_nice(SchedTask& task, int nice);
   void set_affinity(SchedTask& task, const IndexSet& affinity);
-  void move_to_cgroup(SchedTask& task, Cgroup& cgroup);
 
   // A user thread starts in user space. Leaving the kernel may park it.
   void enter_kernel(SchedTask& task);
@@ -110,9 +110,7 @@ class Scheduler {
   void settle();  // brings every cgroup's statistics up to now, at the end of a run
 
  private:
-  [[nodiscard]] sched::Core& enter() const;
-
-  std::unique_ptr<sched::Core> core_;
+  std::unique_ptr<sched::Gate> gate_;
 };
 
 }  // namespace pinsim

@@ -43,7 +43,7 @@ struct Claim {
 // The time that threads have spent in some state, summed over them.
 class Stopwatch {
  public:
-  [[nodiscard]] Nanos read(Nanos now) const { return total_ + threads_ * (now - since_); }
+  [[nodiscard]] NanosSum read(Nanos now) const { return total_ + NanosSum{threads_} * (now - since_); }
   void add_threads(int change, Nanos now) {
     total_ = read(now);
     since_ = now;
@@ -51,7 +51,7 @@ class Stopwatch {
   }
 
  private:
-  Nanos total_ = 0;
+  NanosSum total_ = 0;
   Nanos since_ = 0;
   int threads_ = 0;
 };
@@ -86,6 +86,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   Stopwatch throttled;
 
   [[nodiscard]] Nanos now() const { return system.events.now(); }
+  [[nodiscard]] bool at_full_speed() const { return at_full_speed_; }
   [[nodiscard]] int node() const { return system.topology.cpus[cpu()].node; }
 
   // A CPU that was idle when this task started on it keeps its low clock until the governor notices.

@@ -1,6 +1,7 @@
 #include "sim/cli/arguments.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 
@@ -19,6 +20,12 @@ void OutputArguments::declare(Options& options) {
 Format OutputArguments::format(Format fallback) const {
   const std::string name =
       format_name.empty() ? lower_case(std::filesystem::path(path).extension().string()) : "." + format_name;
+  for (const std::string_view other :
+       {".png", ".svg", ".html", ".htm", ".pdf", ".jpg", ".jpeg", ".xlsx", ".ods"}) {
+    if (!lower_case(path).ends_with(other)) continue;
+    throw InputError(fmt::format(
+        "-o {}: this command writes a table, CSV or JSON; `pinsim plot` draws saved results", path));
+  }
   if (name == ".csv") return Format::csv;
   if (name == ".json" || name == ".jsonl" || name == ".ndjson") return Format::json;
   return name == ".table" ? Format::table : fallback;

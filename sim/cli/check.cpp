@@ -8,9 +8,9 @@
 
 #include "sim/cli/study_arguments.hpp"
 #include "sim/io/configs.hpp"
-#include "sim/io/files.hpp"
-#include "sim/report/check_chart.hpp"
-#include "sim/report/check_report.hpp"
+#include "sim/io/output_file.hpp"
+#include "sim/report/charts/check_chart.hpp"
+#include "sim/report/text/check_report.hpp"
 
 namespace pinsim {
 namespace {
@@ -44,9 +44,8 @@ class CheckCommand : public Command {
       if (!arguments_.chooses_rows()) require_rows_for_targets(study, experiment);
     }
     for (const std::string& note : experiment.notes()) tell("note", note);
-    std::vector<std::string> inputs = arguments_.names;
-    for (const Study& study : studies) inputs.push_back(study.table_path);
-    OutputFile file(output_.path, inputs);
+    const Format format = output_.format();
+    OutputFile file(output_.path);
     choose_folder();
 
     const std::vector<Readings> runs = experiment.perform_all(arguments_.pool);
@@ -55,7 +54,7 @@ class CheckCommand : public Command {
       StudyCheck check = check_study(study, experiment, runs);
       if (!check.comparisons.empty()) checks.push_back(std::move(check));
     }
-    file.stream() << report(checks, !summary_only_ && !is_everything);
+    file.stream() << report(checks, format, !summary_only_ && !is_everything);
     file.commit();
     if (!folder_.empty()) write_results(checks, is_everything);
     return std::ranges::all_of(checks, &StudyCheck::passed) ? exit_ok : exit_unmet;
@@ -76,14 +75,20 @@ class CheckCommand : public Command {
     folder_.clear();
   }
 
-  [[nodiscard]] std::string report(const std::vector<StudyCheck>& checks, bool with_rows) const {
-    if (output_.format() == Format::csv) return rows_csv(checks);
+  static std::string report(const std::vector<StudyCheck>& checks, Format format, bool with_rows) {
+    if (format == Format::csv) return rows_csv(checks);
     std::string text;
     for (const StudyCheck& check : checks) {
-      if (output_.format() == Format::json) text += json_text(check_json(check)) + "\n";
-      if (output_.format() == Format::table && with_rows) text += rows_text(check);
+      if (format == Format::json) text += json_text(check_json(check)) + "\n";
+      if (format == Format::table && with_rows) text += rows_text(check);
     }
-    return output_.format() == Format::json ? text : text + summary_text(checks);
+    return format == Format::json ? text : text + summary_text(checks);
+  }
+
+  static void keep(const std::string& path, std::string_view mark, std::string_view text) {
+    if (is_ours_to_replace(path, mark)) return write_file(path, text);
+    tell("warning",
+         path + " is left as it is, since pinsim did not write it; choose another folder with --results");
   }
 
   void write_results(const std::vector<StudyCheck>& checks, bool is_everything) const {
@@ -91,10 +96,11 @@ class CheckCommand : public Command {
     if (!with_charts) tell("note", "install gnuplot (Debian: gnuplot-nox) to get charts too");
     for (const StudyCheck& check : checks) {
       const std::string stem = fs::path(folder_) / check.study->name;
-      write_file(stem + ".check.csv", rows_csv({&check, 1}));
-      if (with_charts) write_file(stem + ".check.svg", check_chart(check).render(ImageType::svg));
+      keep(stem + ".check.csv", "study,line,role,", rows_csv({&check, 1}));
+      if (with_charts) keep(stem + ".check.svg", svg_mark, check_chart(check).render(ImageType::svg));
     }
-    if (is_everything) write_file(fs::path(folder_) / "summary.md", summary_markdown(checks, with_charts));
+    if (is_everything)
+      keep(fs::path(folder_) / "summary.md", summary_mark, summary_markdown(checks, with_charts));
     tell("note", "the results are in " + (fs::path(folder_) / "").string());
   }
 

@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "sim/cli/scenario_arguments.hpp"
-#include "sim/io/files.hpp"
-#include "sim/report/answers.hpp"
-#include "sim/report/sweep_view.hpp"
+#include "sim/io/output_file.hpp"
+#include "sim/report/text/answers.hpp"
+#include "sim/report/text/sweep_view.hpp"
 #include "sim/scenario/declared.hpp"
-#include "sim/study/summary.hpp"
+#include "sim/sweep/summary.hpp"
 
 namespace pinsim {
 namespace {
@@ -24,6 +24,15 @@ void add_cautions(Remarks& remarks, const Sweep& sweep, const Answer& answer) {
   }
   if (answer.best_is_at_edge)
     remarks.note("the best value is at the end of those searched; a wider range may do better");
+}
+
+// Consecutive seeds cover a period evenly: 21 leave no gap wider than 6 % of it.
+int usual_seeds(const Sweep& sweep) {
+  const auto has_cgroups = [&sweep](std::size_t point) {
+    return sweep.document_at(point).find("cgroups") != nullptr;
+  };
+  const int wanted = has_cgroups(0) || has_cgroups(sweep.size() - 1) ? 21 : 5;
+  return std::min(wanted, static_cast<int>(max_points / sweep.size()));
 }
 
 class FindCommand : public Command {
@@ -42,12 +51,14 @@ class FindCommand : public Command {
 
   int run() override {
     const PoolOptions pool_options = arguments_.pool_options();
-    OutputFile out(arguments_.output.path, {arguments_.scenario});
+    const Format format = arguments_.output.format();
+    OutputFile out(arguments_.output.path);
     const Sweep sweep = arguments_.sweep();
     const Node block = question_block(sweep.document());
     QuestionSpec spec;
     read_section(block, spec, "find");
-    const Plan plan(sweep, arguments_.repeat > 0 ? arguments_.repeat : spec.repeat);
+    const Plan plan(sweep,
+                    arguments_.repeat > 0 ? arguments_.repeat : spec.repeat.value_or(usual_seeds(sweep)));
     const Question question(plan, spec, block);
     const SweepView checks_columns(plan);
 
@@ -59,10 +70,11 @@ class FindCommand : public Command {
       add_remarks(remarks, row.summary.remarks);
     });
     const std::vector<Answer> answers = search.answers();
-    out.stream() << answers_text(plan, runner, question, answers, arguments_.output.format());
+    out.stream() << answers_text(plan, runner, question, answers, format);
     out.commit();
     for (const Answer& answer : answers) add_cautions(remarks, sweep, answer);
     tell(remarks);
+    if (runner.all_crashed()) throw std::runtime_error("every simulation crashed");
     return std::ranges::any_of(answers, [](const Answer& answer) { return answer.best.has_value(); })
                ? exit_ok
                : exit_unmet;
@@ -104,7 +116,7 @@ CommandType find_command() {
           "pinsim find my-guest.yaml --vary jobs.guest.threads=1..32 --minimize jobs.guest.threads "
           "--where 'jobs.guest.time_s <= best + 5%'\n"
           "pinsim find my-service.yaml --vary cgroups.web.limit=0.5..4:0.25 --minimize cgroups.web.limit "
-          "--where 'jobs.web.latency_p99_s < 50ms' --repeat 5",
+          "--where 'jobs.web.latency_p99_s < 50ms'",
           make_command<FindCommand>};
 }
 

@@ -7,9 +7,10 @@
 #include <iostream>
 
 #include "sim/cli/study_arguments.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/output_file.hpp"
 #include "sim/io/text.hpp"
-#include "sim/report/fit_report.hpp"
+#include "sim/report/text/fit_report.hpp"
+#include "sim/scenario/presets.hpp"
 
 namespace pinsim {
 namespace {
@@ -55,8 +56,7 @@ class FitCommand : public Command {
     request_.pool = arguments_.pool;
     request_.say = [](const std::string& text) { tell("fit", text); };
     for (const std::string& text : free_) request_.more_parameters.push_back(parse_parameter(text));
-    refuse_to_replace_inputs(studies);
-    OutputFile file(path_);
+    OutputFile file(path_, updates_machine(studies));
 
     const FitResult fit = fit_studies(studies, request_);
     (path_ == "-" ? std::cerr : std::cout) << fit_report(fit, report_.format());
@@ -67,14 +67,17 @@ class FitCommand : public Command {
   }
 
  private:
-  void refuse_to_replace_inputs(const std::vector<Study>& studies) const {
+  // Of all that a fit reads, it may replace only the file of the machine that it starts from.
+  [[nodiscard]] bool updates_machine(const std::vector<Study>& studies) const {
     for (const Study& study : studies) {
-      for (const std::string& input : {study.table_path.string(), study.scenario.place.source->name}) {
-        if (std::error_code error; std::filesystem::equivalent(input, path_, error)) {
-          throw InputError(path_ + ": this is part of the study; -o names the machine file to write");
-        }
+      for (std::size_t row = 0; row < study.table.size(); ++row) {
+        const Node scenario = study.document(row, request_.selection.settings);
+        if (const Node* base = machine_base(scenario);
+            base != nullptr && is_file_of_preset(*base, "machine", path_))
+          return true;
       }
     }
+    return false;
   }
 
   // What reproduces the values.

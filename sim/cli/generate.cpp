@@ -1,11 +1,12 @@
 // pinsim generate: the man page and bash completion, made from the commands' own declarations.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "sim/cli/command.hpp"
 #include "sim/io/configs.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/output_file.hpp"
 #include "sim/io/text.hpp"
 
 namespace pinsim {

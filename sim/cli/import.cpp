@@ -6,7 +6,7 @@
 #include "sim/host/import/compose.hpp"
 #include "sim/host/import/readers.hpp"
 #include "sim/host/text.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/output_file.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/yaml.hpp"
 
@@ -37,7 +37,7 @@ class ImportCommand : public Command {
   int run() override {
     if (paths_.empty() && !reads_host_)
       throw InputError("import: name some files, or give --host for this machine");
-    OutputFile output(output_, paths_);
+    OutputFile output(output_);
     Findings findings;
     if (reads_host_) read_this_host(findings);
     for (const std::string& path : paths_) read_path(path, findings);

@@ -1,5 +1,6 @@
 // Parses the command line, runs one command, and turns what it throws into an exit status.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -9,7 +10,7 @@
 #include "sim/engine/scenario.hpp"
 #include "sim/io/input_error.hpp"
 #include "sim/io/text.hpp"
-#include "sim/study/pool.hpp"
+#include "sim/sweep/pool.hpp"
 
 namespace pinsim {
 namespace {
@@ -97,6 +98,8 @@ int main(int argc, char** argv) {
   } catch (const Interrupted& interrupted) {
     std::signal(interrupted.signal, SIG_DFL);
     std::raise(interrupted.signal);  // so that a shell stops its loop too
+  } catch (const std::bad_alloc&) {
+    tell("error", "there is not enough memory");
   } catch (const std::exception& error) {
     tell("internal fault", error.what());
   }

@@ -1,5 +1,6 @@
 // pinsim measure: this host's memory as a machine file, or a scenario run on its real kernel.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,15 +11,15 @@
 #include "sim/host/measure/real_cgroups.hpp"
 #include "sim/host/measure/real_run.hpp"
 #include "sim/host/measure/this_host.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/output_file.hpp"
 #include "sim/io/progress.hpp"
 #include "sim/io/text.hpp"
-#include "sim/report/measured.hpp"
+#include "sim/report/text/measured.hpp"
 #include "sim/scenario/declared.hpp"
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/yaml.hpp"
-#include "sim/study/plan.hpp"
-#include "sim/study/summary.hpp"
+#include "sim/sweep/plan.hpp"
+#include "sim/sweep/summary.hpp"
 
 namespace pinsim {
 namespace {
@@ -89,8 +90,10 @@ class MeasureCommand : public Command {
           "measure: --set, --repeat and --cgroup-parent go with a scenario, and --memory-share and "
           "--time-limit go without one");
     }
-    OutputFile out(output_.path, {scenario_});
-    out.stream() << (has_scenario ? compare() : probe_memory());
+    std::ignore = output_.format();
+    OutputFile out(output_.path);
+    const std::string text = has_scenario ? compare() : probe_memory();
+    out.stream() << text;
     out.commit();
     tell(remarks_);
     return exit_ok;

@@ -1,7 +1,7 @@
 // pinsim merge: joins the shards of a sweep.
 #include "sim/cli/command.hpp"
-#include "sim/io/files.hpp"
-#include "sim/report/shards.hpp"
+#include "sim/io/output_file.hpp"
+#include "sim/sweep/shards.hpp"
 
 namespace pinsim {
 namespace {
@@ -15,7 +15,7 @@ class MergeCommand : public Command {
   }
 
   int run() override {
-    OutputFile out(output_, shards_);
+    OutputFile out(output_);
     merge_shards(shards_, out.stream());
     out.commit();
     return exit_ok;

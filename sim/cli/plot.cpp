@@ -5,10 +5,11 @@
 
 #include "sim/cli/arguments.hpp"
 #include "sim/engine/scenario.hpp"
-#include "sim/io/files.hpp"
 #include "sim/io/input_error.hpp"
+#include "sim/io/output_file.hpp"
 #include "sim/io/text.hpp"
-#include "sim/report/html_report.hpp"
+#include "sim/io/text_file.hpp"
+#include "sim/report/charts/html_report.hpp"
 
 namespace pinsim {
 namespace {
@@ -21,15 +22,18 @@ class PlotCommand : public Command {
     options.add("-o,--output", "FILE", output_,
                 "A chart (.svg, .png) or a report (.html); by default RESULTS.svg");
     options.add("--figure", "PATH", figures_,
-                "A figure to draw, such as jobs.guest.pin_s; by default the leading ones");
+                "A figure to draw, such as jobs.guest.time_s; by default the leading ones");
     options.add("--x", "KEY", chart_.x, "The swept key for the horizontal axis");
     options.add("--breakdown", "JOB", breakdown_, "Draw where this job's time goes, at each point");
     options.add("--title", "TEXT", chart_.title, "The heading; by default the file's name");
   }
 
   int run() override {
-    if (output_.empty())
+    if (output_.empty()) {
       output_ = input_ == "-" ? "-" : std::filesystem::path(input_).replace_extension(".svg").string();
+      if (!is_ours_to_replace(output_, svg_mark))
+        throw InputError(output_ + ": pinsim did not draw this; name the chart with -o");
+    }
     const std::string extension = lower_case(std::filesystem::path(output_).extension().string());
     const bool is_report = extension == ".html" || extension == ".htm";
     if (!is_report && extension != ".svg" && extension != ".png" && output_ != "-") {

@@ -4,10 +4,11 @@
 
 #include "sim/cli/scenario_arguments.hpp"
 #include "sim/cli/timeline_arguments.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/output_file.hpp"
+#include "sim/io/text_file.hpp"
 #include "sim/report/records.hpp"
-#include "sim/report/run_view.hpp"
-#include "sim/study/summary.hpp"
+#include "sim/report/text/run_view.hpp"
+#include "sim/sweep/summary.hpp"
 
 namespace pinsim {
 namespace {
@@ -23,7 +24,8 @@ class RunCommand : public Command {
     const Node document = load_scenario(arguments_.scenario);
     Scenario scenario = resolve(Sweep::single(document, parse_overrides(arguments_.sets)).document_at(0));
     const PoolOptions pool_options = arguments_.pool_options();
-    OutputFile out(arguments_.output.path, {arguments_.scenario});
+    const Format format = arguments_.output.format();
+    OutputFile out(arguments_.output.path);
     timeline_.prepare(std::filesystem::path(source_name(arguments_.scenario)).stem(), arguments_.repeat);
 
     const auto simulate_seed = [&](std::size_t seed) {
@@ -39,7 +41,7 @@ class RunCommand : public Command {
     if (document.find("sweep") != nullptr)
       trial.remarks.note("the `sweep` block is ignored; `pinsim sweep` runs it");
 
-    switch (arguments_.output.format()) {
+    switch (format) {
       case Format::table: out.stream() << run_view(scenario, trial); break;
       case Format::csv: out.stream() << run_csv(trial); break;
       case Format::json: out.stream() << json_text(run_json(scenario, trial)) << '\n'; break;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/study/plan.hpp"
+#include "sim/sweep/plan.hpp"
 
 namespace pinsim {
 

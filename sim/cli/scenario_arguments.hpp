@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "sim/cli/arguments.hpp"
-#include "sim/scenario/sweep.hpp"
-#include "sim/study/pool.hpp"
+#include "sim/sweep/pool.hpp"
+#include "sim/sweep/sweep.hpp"
 
 namespace pinsim {
 

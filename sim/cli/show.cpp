@@ -1,21 +1,23 @@
 // pinsim show: what is shipped, what can be written, and what a scenario comes to.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 
 #include "sim/cli/arguments.hpp"
 #include "sim/io/configs.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/output_file.hpp"
 #include "sim/io/text.hpp"
-#include "sim/report/catalogue.hpp"
-#include "sim/report/schema.hpp"
+#include "sim/io/text_file.hpp"
+#include "sim/report/text/reference.hpp"
+#include "sim/report/text/schema.hpp"
 #include "sim/scenario/declared.hpp"
 #include "sim/scenario/presets.hpp"
-#include "sim/scenario/sweep.hpp"
 #include "sim/scenario/yaml.hpp"
-#include "sim/study/plan.hpp"
-#include "sim/study/trial.hpp"
+#include "sim/sweep/plan.hpp"
+#include "sim/sweep/sweep.hpp"
+#include "sim/sweep/trial.hpp"
 
 namespace pinsim {
 namespace {
@@ -67,7 +69,7 @@ std::vector<Cells> listing(const Cells& kinds) {
 std::vector<Cells> keys_of(const std::string& wanted) {
   std::vector<Cells> rows{{"key", "values", "default", "meaning", "topic"}};
   Cells names;
-  for (const Topic& topic : catalogue()) {
+  for (const Topic& topic : reference_topics()) {
     names.push_back(topic.name);
     if (!wanted.empty() && topic.name != wanted && topic.name != wanted + "s") continue;
     for (const Cells& key : topic.keys)

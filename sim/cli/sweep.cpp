@@ -5,11 +5,11 @@
 #include <filesystem>
 
 #include "sim/cli/scenario_arguments.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/output_file.hpp"
 #include "sim/report/records.hpp"
-#include "sim/report/shards.hpp"
-#include "sim/report/sweep_view.hpp"
-#include "sim/study/summary.hpp"
+#include "sim/report/text/sweep_view.hpp"
+#include "sim/sweep/shards.hpp"
+#include "sim/sweep/summary.hpp"
 
 namespace pinsim {
 namespace {
@@ -45,6 +45,8 @@ class RowWriter {
 
   std::string footer() { return format_ == Format::table ? view_.finish() : ""; }
 
+  [[nodiscard]] bool has_result() const { return lost_ == 0 || lost_ < plan_.rows(); }
+
   void tell_remarks() const {
     tell(remarks_);
     if (lost_ > 0)
@@ -75,7 +77,7 @@ class SweepCommand : public Command {
     if (is_shard && format == Format::table)
       throw InputError("--shard: a table cannot be merged; use csv or json");
     const PoolOptions pool_options = arguments_.pool_options();
-    OutputFile out(arguments_.output.path, {arguments_.scenario});
+    OutputFile out(arguments_.output.path);
     const Sweep sweep = arguments_.sweep();
     const Plan plan(sweep, std::max(arguments_.repeat, 1), is_shard ? parse_shard(shard_) : Shard());
     RowWriter writer(plan, format, is_shard);
@@ -96,7 +98,8 @@ class SweepCommand : public Command {
     out.commit();
     if (!journal.empty()) std::filesystem::remove(journal);
     writer.tell_remarks();
-    return exit_ok;
+    if (writer.has_result()) return exit_ok;
+    return runner.all_crashed() ? exit_fault : exit_unmet;
   }
 
  private:

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "sim/cli/arguments.hpp"
-#include "sim/report/timeline_report.hpp"
+#include "sim/report/charts/timeline_report.hpp"
 
 namespace pinsim {
 

@@ -6,7 +6,7 @@
 
 #include "sim/cli/command.hpp"
 #include "sim/engine/simulate.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/output_file.hpp"
 #include "sim/io/scratch_file.hpp"
 
 namespace pinsim {

@@ -1,24 +1,35 @@
 #include "sim/engine/actors.hpp"
 
+#include <sys/mman.h>
+
 #include <array>
 #include <cmath>
 #include <csignal>
 #include <deque>
 #include <exception>
+#include <new>
 #include <optional>
 #include <simgrid/kernel/resource/Model.hpp>
 #include <simgrid/s4u/Actor.hpp>
-#include <simgrid/s4u/Engine.hpp>
-#include <simgrid/s4u/Host.hpp>
-#include <simgrid/s4u/NetZone.hpp>
 #include <simgrid/s4u/Semaphore.hpp>
 #include <string>
 
 #include "sim/engine/devices.hpp"
 
 namespace pinsim {
+namespace {
 
-namespace s4u = simgrid::s4u;
+constexpr Bytes stack_bytes = 128 * KiB;
+
+// SimGrid aborts if it cannot have a stack, so see first whether there is room for one and to spare.
+void require_room_for_stack() {
+  constexpr std::size_t bytes = stack_bytes + 8 * MiB;
+  void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) throw std::bad_alloc();
+  munmap(room, bytes);
+}
+
+}  // namespace
 
 struct Actors::Actor {
   s4u::SemaphorePtr turn = s4u::Semaphore::create(0);
@@ -94,7 +105,7 @@ Actors::Actors(EventQueue& events, const DeviceSpecs& devices) : state_(std::mak
 #ifdef PINSIM_SANITIZE
   std::string contexts = "--cfg=contexts/factory:thread";  // the sanitizers cannot follow the others' stacks
 #else
-  std::string contexts = "--cfg=contexts/stack-size:128";  // KiB
+  std::string contexts = "--cfg=contexts/stack-size:" + std::to_string(stack_bytes / KiB);
 #endif
   std::string name = "pinsim";
   std::string quiet = "--log=root.thres:error";
@@ -112,18 +123,19 @@ Actors::Actors(EventQueue& events, const DeviceSpecs& devices) : state_(std::mak
   state_->engine = std::make_unique<s4u::Engine>(&count, arguments.data());
   std::signal(SIGINT, on_interrupt);  // SimGrid's own handler would exit with 1
 
-  s4u::NetZone* zone = s4u::create_full_zone("world");
-  state_->host = zone->create_host("host", 1);
-  state_->devices.emplace(devices, *zone, *state_->host);
+  Platform platform(*state_->engine);
+  state_->host = platform.add_host("host");
+  state_->devices.emplace(devices, platform, *state_->host);
   state_->host->seal();
-  zone->seal();
+  platform.seal();
 }
 
 Actors::~Actors() = default;
 
 Actors::Actor& Actors::create(std::function<void()> body) {
+  require_room_for_stack();
   auto actor = std::make_shared<Actor>();
-  s4u::Actor::create("thread", state_->host, [this, actor, body = std::move(body)] {
+  s4u::Actor::init("thread", state_->host)->start([this, actor, body = std::move(body)] {
     block(*actor);
     state_->guarded(body);
   });

@@ -2,29 +2,22 @@
 
 #include <simgrid/s4u/Actor.hpp>
 #include <simgrid/s4u/Comm.hpp>
-#include <simgrid/s4u/Disk.hpp>
-#include <simgrid/s4u/Host.hpp>
-#include <simgrid/s4u/Link.hpp>
-#include <simgrid/s4u/NetZone.hpp>
 
 namespace pinsim {
 
-namespace s4u = simgrid::s4u;
-
-Devices::Devices(const DeviceSpecs& specs, s4u::NetZone& zone, s4u::Host& host) : host_(&host) {
+Devices::Devices(const DeviceSpecs& specs, Platform& platform, s4u::Host& host) : host_(&host) {
   for (const DeviceSpec& spec : specs.disks) {
     disks_[spec.name] = {.latency_s = to_seconds(spec.latency_ns),
-                         .disk = host.create_disk(spec.name, spec.bandwidth, spec.bandwidth)->seal()};
+                         .disk = Platform::add_disk(host, spec.name, spec.bandwidth)->seal()};
   }
   for (const DeviceSpec& spec : specs.links) {
-    s4u::Host* sender = zone.create_host("far end of " + spec.name, 1)->seal();
+    s4u::Host* sender = platform.add_host("far end of " + spec.name)->seal();
     links_[spec.name] = {.latency_s = to_seconds(spec.latency_ns), .sender = sender};
   }
   // A zone sizes its routing table at the first route, so every host must exist by then.
   for (const DeviceSpec& spec : specs.links) {
-    const s4u::Link* link = zone.create_link("link " + spec.name, spec.bandwidth)->seal();
-    zone.add_route(links_[spec.name].sender->get_netpoint(), host.get_netpoint(), nullptr, nullptr,
-                   {s4u::LinkInRoute(link)});
+    const s4u::Link* link = platform.add_link("link " + spec.name, spec.bandwidth)->seal();
+    platform.add_route(*links_[spec.name].sender, host, {s4u::LinkInRoute(link)});
   }
 }
 

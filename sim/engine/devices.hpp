@@ -1,19 +1,18 @@
 // The scenario's disks and links, on SimGrid's own models.
 #pragma once
 
-#include <simgrid/forward.h>
-
 #include <map>
 #include <string>
 
 #include "models/jobs/devices.hpp"
+#include "sim/engine/simgrid_versions.hpp"
 
 namespace pinsim {
 
 class Devices {
  public:
-  // Adds them to a host and its zone, neither of which is sealed yet.
-  Devices(const DeviceSpecs& specs, simgrid::s4u::NetZone& zone, simgrid::s4u::Host& host);
+  // Adds them to a host and its platform, neither of which is sealed yet.
+  Devices(const DeviceSpecs& specs, Platform& platform, s4u::Host& host);
 
   // Blocks the calling actor.
   void transfer(const Transfer& transfer) const;
@@ -21,11 +20,11 @@ class Devices {
  private:
   struct Device {
     double latency_s = 0;
-    simgrid::s4u::Disk* disk = nullptr;
-    simgrid::s4u::Host* sender = nullptr;  // at a link's far end
+    s4u::Disk* disk = nullptr;
+    s4u::Host* sender = nullptr;  // at a link's far end
   };
 
-  simgrid::s4u::Host* host_;
+  s4u::Host* host_;
   std::map<std::string, Device> disks_;
   std::map<std::string, Device> links_;
 };

@@ -1,6 +1,7 @@
 #include "sim/engine/job_run.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pinsim {
 namespace {
@@ -149,8 +150,8 @@ std::vector<const Task*> JobRun::tasks() const {
   return all;
 }
 
-Nanos JobRun::cpu_time() const {
-  Nanos sum = 0;
+NanosSum JobRun::cpu_time() const {
+  NanosSum sum = 0;
   for (const Task* task : tasks()) sum += system_.scheduler.cpu_time(*task);
   return sum;
 }
@@ -167,7 +168,13 @@ void JobRun::report(const Figures& figures) const {
   figures.add("cpu_s", to_seconds(cpu_time()), "The CPU time of all its threads, helpers included.",
               Rank::headline);
   spec_.job->report(figures, end);
-  ledger_.report(figures);
+  const std::string overload = spec_.job->overload(end);
+  figures.add("overload", overload.empty() ? FigureValue() : overload,
+              "Why its work piles up without end, if it does. `find` accepts no such point.");
+  if (!overload.empty())
+    system_.remarks.warn(
+        fmt::format("job {} is overloaded, so its latency grows without end: {}", spec_.name, overload));
+  ledger_.report(figures, spec_.job->outer_limit());
 }
 
 }  // namespace pinsim

@@ -32,7 +32,7 @@ class JobRun {
   [[nodiscard]] bool ended() const { return ended_at_.has_value(); }
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 
-  [[nodiscard]] Nanos cpu_time() const;
+  [[nodiscard]] NanosSum cpu_time() const;
   [[nodiscard]] std::vector<const Task*> tasks() const;
 
   void report(const Figures& figures) const;

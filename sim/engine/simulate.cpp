@@ -1,10 +1,13 @@
 #include "sim/engine/simulate.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <deque>
 
+#include "sim/engine/job_placement.hpp"
 #include "sim/engine/job_run.hpp"
-#include "sim/engine/placement.hpp"
 #include "sim/engine/starvation.hpp"
 
 namespace pinsim {
@@ -34,6 +37,8 @@ class Simulation {
     actors.run([&] {
       system_.scheduler.settle();
       for (JobRun& job : jobs_) job.cut_off(unfinished_);
+      audit();
+      warn_of_unused_cgroups();
       result = {figures(), system_.remarks};
     });
     return result;
@@ -62,6 +67,26 @@ class Simulation {
   }
 
  private:
+  void audit() {
+    NanosSum cpu_time_ns = 0;
+    for (const JobRun& job : jobs_) cpu_time_ns += job.cpu_time();
+    invariant(cpu_time_ns == system_.scheduler.root().used_ns(), "CPU time is conserved");
+  }
+
+  void warn_of_unused_cgroups() {
+    constexpr std::size_t most_named = 5;
+    std::vector<std::string> names;
+    for (const CgroupSpec& cgroup : scenario_.cgroups) {
+      const bool unused = system_.cgroups[cgroup.name]->used_ns() == 0 &&
+                          std::ranges::count(scenario_.jobs, cgroup.name, &JobSpec::cgroup) == 0;
+      if (unused && names.size() < most_named) names.push_back(cgroup.name);
+    }
+    if (names.empty()) return;
+    system_.remarks.warn(
+        fmt::format("nothing ran in cgroup {}, so its settings have no effect; a job joins one with `cgroup`",
+                    fmt::join(names, " or ")));
+  }
+
   void on_job_end(const JobRun& ended) {
     const std::string& name = ended.spec().name;
     if (ended.outcome().status == "deadlock")
@@ -90,7 +115,7 @@ class Simulation {
 
   const Scenario& scenario_;
   System system_;
-  Placement placement_;
+  JobPlacement placement_;
   std::deque<JobRun> jobs_;
   std::optional<Actors> actors_;
   Outcome unfinished_{"running", "it would not end within ten years"};

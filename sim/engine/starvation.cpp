@@ -19,7 +19,7 @@ StarvationWatch::StarvationWatch(const Scenario& scenario, System& system, std::
 }
 
 void StarvationWatch::look() {
-  Nanos cpu_time = 0;
+  NanosSum cpu_time = 0;
   for (const JobRun& job : jobs_) cpu_time += job.spec().job->endless() ? 0 : job.cpu_time();
   if (std::exchange(cpu_time_before_, cpu_time) == cpu_time) {
     for (JobRun& job : jobs_) {

@@ -22,8 +22,8 @@ class StarvationWatch {
   System& system_;
   std::deque<JobRun>& jobs_;
   Nanos interval_ns_ = 10 * second;
-  Nanos cpu_time_before_ = -1;
-  std::map<const Cgroup*, Nanos> debts_before_;
+  NanosSum cpu_time_before_ = -1;
+  std::map<const Cgroup*, NanosSum> debts_before_;
   Event timer_ = Event::calling<&StarvationWatch::look>(this);
 };
 

@@ -16,11 +16,11 @@
 namespace pinsim {
 namespace {
 
-using Row = CsvTable::Row;
+using CsvRow = CsvTable::CsvRow;
 
 // The rows that are not empty, without their empty cells at the end.
 struct Split {
-  std::vector<Row> rows;
+  std::vector<CsvRow> rows;
   std::string problem;  // why it stops early, as "LINE: cause"
 
   Split(std::string_view text, char separator, TableLimits limits) : limits_(limits) {
@@ -65,17 +65,17 @@ struct Split {
     Split& split = *static_cast<Split*>(self);
     if (split.rows.size() > split.limits_.rows)
       split.stop(fmt::format("the limit is {} rows", split.limits_.rows));
-    Row row = std::exchange(split.row_, {});
+    CsvRow row = std::exchange(split.row_, {});
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     row.cells.shrink_to_fit();
     if (!row.cells.empty()) split.rows.push_back(std::move(row));
   }
 
   TableLimits limits_;
-  Row row_{};
+  CsvRow row_{};
 };
 
-std::vector<std::string> column_names(const Row& row) {
+std::vector<std::string> column_names(const CsvRow& row) {
   std::vector<std::string> names;
   std::ranges::transform(row.cells, std::back_inserter(names), column_name);
   return names;
@@ -137,13 +137,9 @@ std::string column_name(std::string_view heading) {
   return name;
 }
 
-CsvTable::CsvTable(std::string text, std::string source, const std::vector<std::string>& needed,
+CsvTable::CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed,
                    TableLimits limits)
     : source_(std::move(source)) {
-  if (text.find('\0') != std::string_view::npos) {
-    throw InputError(source_ + ": this is not UTF-8 text; save the table as CSV in UTF-8");
-  }
-  text = plain_text(std::move(text));
   const Header header = find_header(text, needed, limits);
   separator_ = header.separator;
   Split split(text, separator_, limits);
@@ -162,7 +158,7 @@ CsvTable::CsvTable(std::string text, std::string source, const std::vector<std::
     }
   }
   for (std::size_t at = header.row + 1; at < split.rows.size(); ++at) {
-    Row& row = split.rows[at];
+    CsvRow& row = split.rows[at];
     if (row.cells.front().starts_with("# ") || row.cells == headings_) continue;
     rows_.push_back(std::move(row));
     if (rows_.back().cells.size() > columns_.size()) {
@@ -181,7 +177,7 @@ CsvTable::CsvTable(std::string text, std::string source, const std::vector<std::
 }
 
 void CsvTable::find_decimal_marks() {
-  for (const Row& row : rows_) {
+  for (const CsvRow& row : rows_) {
     for (const std::string& cell : row.cells) {
       if (is_ambiguous(cell) || !plain_number(with_point(cell))) continue;
       has_decimal_points_ |= cell.find('.') != std::string::npos;

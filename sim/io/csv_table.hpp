@@ -26,7 +26,7 @@ class CsvTable {
   CsvTable() = default;
 
   // The header is the row that has the `needed` columns. `source` is what messages call the text.
-  CsvTable(std::string text, std::string source, const std::vector<std::string>& needed,
+  CsvTable(std::string_view text, std::string source, const std::vector<std::string>& needed,
            TableLimits limits = {});
 
   [[nodiscard]] const std::string& source() const { return source_; }
@@ -52,7 +52,7 @@ class CsvTable {
 
   [[noreturn]] void fail(std::size_t row, std::string_view cause) const;
 
-  struct Row {
+  struct CsvRow {
     int line;
     std::vector<std::string> cells;
   };
@@ -64,7 +64,7 @@ class CsvTable {
   std::string source_;
   std::vector<std::string> headings_;
   std::vector<std::string> columns_;
-  std::vector<Row> rows_;
+  std::vector<CsvRow> rows_;
   char separator_ = ',';
   bool has_decimal_points_ = false;  // in numbers that can be read in no other way
   bool has_decimal_commas_ = false;

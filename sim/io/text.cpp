@@ -1,6 +1,10 @@
 #include "sim/io/text.hpp"
 
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
+
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 
 namespace pinsim {
@@ -33,30 +37,25 @@ std::string one_line(std::string_view text) {
 
 std::string shortened(std::string_view text, std::size_t max_bytes) {
   if (text.size() <= max_bytes) return std::string(text);
-  std::size_t end = max_bytes - 3;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  auto end = static_cast<int>(max_bytes) - 3;
+  U8_SET_CP_START(reinterpret_cast<const std::uint8_t*>(text.data()), 0, end);
   return std::string(text.substr(0, end)) + "...";
 }
+
+std::size_t characters_in(std::string_view text) { return icu::UnicodeString::fromUTF8(text).countChar32(); }
 
 std::string excerpt(std::string_view text) { return one_line(shortened(text, 100)); }
 
 std::string plain_text(std::string text) {
-  const bool is_utf16 = text.find('\0') != std::string::npos;  // as YAML may be: its bytes must stay in pairs
+  boost::replace_all(text, "\u00a0", " ");
   std::size_t kept = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    const char next = text[at + 1];
-    if (letter == '\x1b' && next == '[') {
+    if (text[at] == '\x1b' && text[at + 1] == '[') {
       at = std::min(text.find_first_not_of("0123456789;?", at + 2), text.size());
-    } else if (letter == '\xc2' && next == '\xa0') {
-      text[kept++] = ' ';
-      ++at;
-    } else if (letter == '`' && (kept == 0 || text[kept - 1] == '\n') && text.compare(at, 3, "```") == 0) {
-      at = std::min(text.find_first_of("\r\n", at), text.size()) - 1;
-    } else if (letter != '\r' || is_utf16) {
-      text[kept++] = letter;
-    } else if (next != '\n') {
-      text[kept++] = '\n';
+    } else if (text[at] == '`' && (kept == 0 || text[kept - 1] == '\n') && text.compare(at, 3, "```") == 0) {
+      at = std::min(text.find('\n', at), text.size()) - 1;
+    } else {
+      text[kept++] = text[at];
     }
   }
   text.resize(kept);

@@ -17,11 +17,13 @@ std::string one_line(std::string_view text);
 // Cut between characters, with ... in place of the rest.
 std::string shortened(std::string_view text, std::size_t max_bytes);
 
+std::size_t characters_in(std::string_view text);
+
 // On one line, and short enough to quote in a message.
 std::string excerpt(std::string_view text);
 
-// Undoes what editors, terminals and web pages do to text: other line ends, no-break spaces, colours and
-// Markdown fences. Lines keep their numbers.
+// Undoes what terminals and web pages do to text: no-break spaces, colours and Markdown fences. Lines keep
+// their numbers.
 std::string plain_text(std::string text);
 
 }  // namespace pinsim

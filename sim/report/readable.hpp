@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "sim/study/trial.hpp"
+#include "sim/sweep/trial.hpp"
 
 namespace pinsim {
 

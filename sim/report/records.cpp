@@ -69,7 +69,10 @@ Cells row_header(const Plan& plan) {
 std::vector<FigureValue> row_cells(const Plan& plan, const Row& row) {
   std::vector<FigureValue> cells;
   for (const Json& value : point_json(plan, row)) {
-    cells.push_back(value.is_boolean() ? json_text(value) : to_figure_value(value));
+    const bool is_limit = plan.sweep().axes()[cells.size()].kind() == Kind::cpu_limit;
+    cells.push_back(value.is_null()      ? (is_limit ? "max" : "none")
+                    : value.is_boolean() ? json_text(value)
+                                         : to_figure_value(value));
   }
   cells.insert(cells.end(), {row.summary.status, row.summary.reason});
   std::unordered_map<std::string_view, FigureValue> values;

@@ -6,7 +6,7 @@
 
 #include "sim/io/json.hpp"
 #include "sim/report/table.hpp"
-#include "sim/study/runner.hpp"
+#include "sim/sweep/runner.hpp"
 
 namespace pinsim {
 

@@ -1,6 +1,7 @@
 #include "sim/report/table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -10,14 +11,10 @@
 
 #include "models/core/units.hpp"
 #include "sim/io/text.hpp"
-#include "sim/study/trial.hpp"
+#include "sim/sweep/trial.hpp"
 
 namespace pinsim {
 namespace {
-
-std::size_t columns_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
 
 bool looks_numeric(std::string_view cell) {
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
@@ -49,7 +46,7 @@ std::string table_text(const std::vector<Cells>& rows, std::size_t header_rows) 
   for (std::size_t row = 0; row < rows.size(); ++row) {
     columns.resize(std::max(columns.size(), rows[row].size()));
     for (std::size_t at = 0; at < rows[row].size(); ++at) {
-      columns[at].width = std::max(columns[at].width, columns_of(rows[row][at]));
+      columns[at].width = std::max(columns[at].width, characters_in(rows[row][at]));
       if (row >= header_rows && !looks_numeric(rows[row][at])) columns[at].is_numeric = false;
     }
   }
@@ -57,7 +54,7 @@ std::string table_text(const std::vector<Cells>& rows, std::size_t header_rows) 
   for (const Cells& row : rows) {
     std::string line;
     for (std::size_t at = 0; at < row.size(); ++at) {
-      const std::string padding(columns[at].width - columns_of(row[at]), ' ');
+      const std::string padding(columns[at].width - characters_in(row[at]), ' ');
       line += (columns[at].is_numeric ? padding + row[at] : row[at] + padding) + "  ";
     }
     text += one_line(line.substr(0, line.find_last_not_of(' ') + 1)) + "\n";

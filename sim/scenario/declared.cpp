@@ -1,6 +1,7 @@
 #include "sim/scenario/declared.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -107,6 +108,12 @@ class Reader {
       entry.place.fail(join_path(path, entry.name), unknown_key_cause(entry, names));
     }
     for (const Node& entry : node.children) {
+      for (const std::string_view rival : key_of(entry)->rivals) {
+        const Node* other = node.find(rival);
+        if (other == nullptr || other > &entry || is_none(*other) || is_none(entry)) continue;
+        entry.place.fail(join_path(path, entry.name),
+                         fmt::format("give `{}` or `{}`, not both", rival, entry.name));
+      }
       if (&entry != selector) read(entry, *key_of(entry), join_path(path, entry.name));
     }
     for (const Key& key : keys) {
@@ -142,6 +149,8 @@ std::string unknown_key_cause(const Node& entry, const std::vector<std::string>&
   return "unknown key" +
          (hint.empty() ? fmt::format("; the keys here are {}", fmt::join(names, ", ")) : hint);
 }
+
+bool is_none(const Node& value) { return value.is_null() || lower_case(trimmed(value.text)) == "none"; }
 
 bool selects_keys(const Key& first) { return first.kind == Kind::choice && first.is_required; }
 

@@ -17,6 +17,9 @@ constexpr bool is_collection(Kind kind) {
   return kind == Kind::section || kind == Kind::list || kind == Kind::map;
 }
 
+// Empty or `none`: the same as leaving an optional key out.
+bool is_none(const Node& value);
+
 // A section whose first key is a required choice, as a job's `type` is, has further keys once that is set.
 bool selects_keys(const Key& first);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -39,6 +40,39 @@ std::vector<std::string> steps_of(const Override& change) {
   return steps;
 }
 
+std::optional<Key> key_below(const Key& key, std::span<const std::string> steps) {
+  if (steps.empty()) return key;
+  if (!is_collection(key.kind)) return std::nullopt;
+  if (key.kind != Kind::section) return key_below(key.add(steps.front()), steps.subspan(1));
+
+  const auto search = [&]() -> std::optional<Key> {
+    const std::optional<Key> entry = find_key(key, steps.front());
+    return entry ? key_below(*entry, steps.subspan(1)) : std::nullopt;
+  };
+  const std::deque<Key> keys = key.entries();
+  if (keys.empty() || !selects_keys(keys.front())) return search();
+  for (const std::string_view choice : keys.front().choices) {
+    keys.front().set(std::string(choice));
+    if (const std::optional<Key> found = search()) return found;
+  }
+  return std::nullopt;
+}
+
+// What any scenario's key at this path declares.
+struct Declaration {
+  std::optional<Kind> kind;
+  std::vector<std::string_view> rivals;
+};
+
+const Declaration& declaration_at(const std::string& path) {
+  static std::map<std::string, Declaration> known;
+  const auto [place, is_new] = known.try_emplace(path);
+  if (!is_new) return place->second;
+  Scenario blank;
+  const std::optional<Key> key = key_below(Keys::section_of("", blank), split(path, '.'));
+  return place->second = key ? Declaration{key->kind, key->rivals} : Declaration();
+}
+
 void apply(Node& document, Override change) {
   const Place place = change.value.place;
   Node* node = &document;
@@ -50,6 +84,9 @@ void apply(Node& document, Override change) {
       node->put(std::move(base));
     }
     if (node->is_null()) node->type = Node::Type::map;
+    if (node->is_map() && !is_none(change.value)) {
+      for (const std::string_view rival : declaration_at(join_path(walked, step)).rivals) node->take(rival);
+    }
     Node* next = node->find(step);
     if (next == nullptr && !node->is_map()) {
       place.fail(change.path,
@@ -100,24 +137,6 @@ Spec read_preset(const Node& expanded) {
   Spec spec;
   read_section(expanded, spec, expanded.name);
   return spec;
-}
-
-std::optional<Kind> kind_below(const Key& key, std::span<const std::string> steps) {
-  if (steps.empty()) return key.kind;
-  if (!is_collection(key.kind)) return std::nullopt;
-  if (key.kind != Kind::section) return kind_below(key.add(steps.front()), steps.subspan(1));
-
-  const auto search = [&]() -> std::optional<Kind> {
-    const std::optional<Key> entry = find_key(key, steps.front());
-    return entry ? kind_below(*entry, steps.subspan(1)) : std::nullopt;
-  };
-  const std::deque<Key> keys = key.entries();
-  if (keys.empty() || !selects_keys(keys.front())) return search();
-  for (const std::string_view choice : keys.front().choices) {
-    keys.front().set(std::string(choice));
-    if (const std::optional<Kind> kind = search()) return kind;
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -225,9 +244,6 @@ KernelSpec resolve_kernel(Node kernel) {
   return read_preset<KernelSpec>(expand_preset(std::move(kernel), "kernel"));
 }
 
-std::optional<Kind> kind_of_path(std::string_view path) {
-  Scenario blank;
-  return kind_below(Keys::section_of("", blank), split(path, '.'));
-}
+std::optional<Kind> kind_of_path(const std::string& path) { return declaration_at(path).kind; }
 
 }  // namespace pinsim

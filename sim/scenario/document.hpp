@@ -58,6 +58,6 @@ MachineSpec resolve_machine(Node machine);
 KernelSpec resolve_kernel(Node kernel);
 
 // The kind of the key that a dotted path names in any scenario, such as Kind::size for jobs.guest.memory.
-std::optional<Kind> kind_of_path(std::string_view path);
+std::optional<Kind> kind_of_path(const std::string& path);
 
 }  // namespace pinsim

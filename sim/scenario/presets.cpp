@@ -1,14 +1,20 @@
 #include "sim/scenario/presets.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <map>
 #include <utility>
 
 #include "sim/engine/scenario.hpp"
 #include "sim/io/configs.hpp"
+#include "sim/io/csv_table.hpp"
 #include "sim/io/text.hpp"
+#include "sim/scenario/declared.hpp"
+#include "sim/scenario/values.hpp"
 #include "sim/scenario/yaml.hpp"
 
 namespace pinsim {
@@ -17,6 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t max_bases = 16;
+constexpr std::array<std::string_view, 4> shape_counts{"nodes", "cores_per_node", "threads_per_core",
+                                                       "llcs_per_node"};
 
 std::string default_preset(const std::string& key) { return key == "machine" ? "generic" : "linux-5.14"; }
 
@@ -38,26 +46,35 @@ void lay_over(Node& base, Node top) {
 void refuse_counts_over_layout(const Node& top, const Node& base) {
   const Node* layout = top.find("layout") != nullptr ? top.find("layout") : base.find("layout");
   if (layout == nullptr || layout->children.empty() || !layout->place.source->has_lines) return;
-  for (const std::string name : {"nodes", "cores_per_node", "threads_per_core", "llcs_per_node"}) {
+  for (const std::string_view name : shape_counts) {
     const Node* count = top.find(name);
     if (count == nullptr || count->place.source == layout->place.source) continue;
-    count->place.fail("machine." + name,
+    count->place.fail(join_path("machine", name),
                       fmt::format("the `layout` in {} takes its place; change that, or set machine.layout=[]",
                                   layout->place.source->name));
   }
 }
 
-// A base's distances mean nothing for another number of nodes.
-void drop_stale_distances(const Node& top, Node& base) {
-  const Node* distances = base.find("distances");
-  const Node* layout = top.find("layout");
-  const Node* nodes = top.find("nodes");
-  if (distances == nullptr) return;
-  const std::size_t rows = distances->children.size();
-  const bool is_stale = layout != nullptr && !layout->children.empty()
-                            ? layout->children.size() != rows
-                            : nodes != nullptr && nodes->text != std::to_string(rows);
-  if (is_stale) base.take("distances");
+std::optional<double> node_count(const Node& machine) {
+  const Node* layout = machine.find("layout");
+  if (layout != nullptr && !layout->children.empty()) return static_cast<double>(layout->children.size());
+  return machine.find("nodes") != nullptr ? plain_number(machine.find("nodes")->text) : std::nullopt;
+}
+
+// What a base says of its own shape must not outlive a change of that shape.
+void reshape(Node& base, const Node& top) {
+  const double before = node_count(base).value_or(MachineSpec().nodes);
+  if (const Node* layout = top.find("layout"); layout != nullptr && !layout->children.empty()) {
+    for (const std::string_view name : shape_counts) base.take(name);
+  }
+  const double after = node_count(top).value_or(before);
+  if (after == before || after < 1) return;
+  base.take("distances");
+  Node* cap = base.find("bandwidth") != nullptr ? base.find("bandwidth")->find("machine") : nullptr;
+  if (cap == nullptr) return;
+  std::optional<BytesPerSecond> rate;
+  read_key(*cap, Keys::scalar("", Kind::rate, rate), "machine.bandwidth.machine");
+  if (rate) cap->text = quantity_text(Kind::rate, std::round(*rate * after / before));
 }
 
 // Nothing for the default preset, if it has no file.
@@ -95,7 +112,7 @@ class Expander {
     Node result = base ? expand(std::move(*base)) : Node();
     refuse_counts_over_layout(node, result);
     if (!base) return node;
-    drop_stale_distances(node, result);
+    reshape(result, node);
     lay_over(result, std::move(node));
     return result;
   }
@@ -139,6 +156,12 @@ Node expand_preset(Node node, const std::string& key) {
   Node expanded = Expander(key).expand(std::move(node));
   expanded.name = key;
   return expanded;
+}
+
+bool is_file_of_preset(const Node& reference, const std::string& key, const std::string& path) {
+  const std::optional<fs::path> file = locate(reference, key);
+  std::error_code missing;
+  return file && fs::equivalent(*file, path, missing);
 }
 
 std::vector<std::string> preset_names(const std::string& key) {

@@ -12,6 +12,9 @@ namespace pinsim {
 // lines.
 Node expand_preset(Node node, const std::string& key);
 
+// Whether the name of a preset or a file leads to this path.
+bool is_file_of_preset(const Node& reference, const std::string& key, const std::string& path);
+
 // The default preset comes first; it is the declarations' own defaults, and so needs no file.
 std::vector<std::string> preset_names(const std::string& key);
 

@@ -13,8 +13,8 @@
 #include <sstream>
 #include <utility>
 
-#include "sim/io/files.hpp"
 #include "sim/io/text.hpp"
+#include "sim/io/text_file.hpp"
 
 namespace pinsim {
 namespace {
@@ -169,6 +169,24 @@ std::string with_indentation_in_spaces(std::string_view text) {
   return plain;
 }
 
+// JSON may write a character as two escapes, which YAML has no rule for.
+std::string without_surrogate_pairs(std::string text) {
+  if (text.find("\\u") == std::string::npos || !Json::accept(text)) return text;
+  constexpr std::size_t pair_length = 12;
+  std::string whole;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string escape = text[at] == '\\' ? lower_case(text.substr(at, 4)) : "";
+    if (escape >= "\\ud8" && escape <= "\\udb") {
+      whole += Json::parse('"' + text.substr(at, pair_length) + '"').get<std::string>();
+      at += pair_length;
+    } else {
+      const std::size_t length = escape.empty() ? 1 : 2;
+      whole.append(text, std::exchange(at, at + length), length);
+    }
+  }
+  return whole;
+}
+
 // Inside brackets yaml-cpp may queue every token before it reports the first, so they are counted ahead.
 void refuse_too_many_tokens(std::string_view text, const Source& source) {
   const auto is_mark = [](char letter) {
@@ -210,7 +228,7 @@ void emit(YAML::Emitter& out, const Json& json) {
 std::vector<Node> parse_yaml_documents(const std::string& text, const Source& source) {
   refuse_too_many_tokens(text, source);
   TreeBuilder builder(source);
-  std::istringstream input(with_indentation_in_spaces(plain_text(text)));
+  std::istringstream input(with_indentation_in_spaces(without_surrogate_pairs(text)));
   try {
     YAML::Parser parser(input);
     while (parser.HandleNextDocument(builder)) {

@@ -12,7 +12,7 @@
 namespace pinsim {
 namespace {
 
-using Rows = std::vector<const Comparison*>;
+using Comparisons = std::vector<const Comparison*>;
 
 std::string group_of(const Observation& seen, const std::vector<std::string>& columns) {
   std::string group;
@@ -84,7 +84,7 @@ std::string line_of(const Comparison& row) {
   return fmt::format("line {}", row.seen.study->table.line(row.seen.row));
 }
 
-Errors errors_of(const Rows& rows, const Study::Target& target) {
+Errors errors_of(const Comparisons& rows, const Study::Target& target) {
   std::vector<double> errors;
   for (const Comparison* row : rows) errors.push_back(row->error());
   Errors summary = summarise(std::move(errors));
@@ -92,10 +92,10 @@ Errors errors_of(const Rows& rows, const Study::Target& target) {
   return summary;
 }
 
-void judge_errors(const Rows& rows, Verdict& verdict) {
+void judge_errors(const Comparisons& rows, Verdict& verdict) {
   const Study::Target& target = *verdict.target;
-  Rows fit;
-  Rows test;
+  Comparisons fit;
+  Comparisons test;
   std::vector<double> rival;
   for (const Comparison* row : rows) {
     (row->is_fit() ? fit : test).push_back(row);
@@ -112,14 +112,14 @@ void judge_errors(const Rows& rows, Verdict& verdict) {
   }
 }
 
-void judge_order(const Rows& rows, Verdict& verdict) {
+void judge_order(const Comparisons& rows, Verdict& verdict) {
   const Study::Order& order = *verdict.target->order;
   const CsvTable& table = rows.front()->seen.study->table;
   const auto variant = [&](const Comparison* row) { return table.value(row->seen.row, order.of); };
   const auto spread = [&](const Comparison* row) {
     return order.spread.empty() ? 0 : table.number(row->seen.row, order.spread);
   };
-  std::map<std::string, Rows> groups;
+  std::map<std::string, Comparisons> groups;
   for (const Comparison* row : rows) groups[group_of(row->seen, order.for_each)].push_back(row);
   for (const auto& [name, group] : groups) {
     for (const Comparison* less : group) {
@@ -138,13 +138,12 @@ void judge_order(const Rows& rows, Verdict& verdict) {
   }
 }
 
-bool passes(const Verdict& verdict) {
-  const Study::Target& target = *verdict.target;
+bool clears(const Verdict& verdict, const Study::Bars& bars) {
   const Errors& errors = verdict.is_fitted_only() ? verdict.fit : verdict.test;
   const bool enough_met =
-      static_cast<double>(errors.met) >= target.share * static_cast<double>(errors.count) - 1e-9;
-  return (!target.median || errors.median <= target.median) && (!target.p90 || errors.p90 <= target.p90) &&
-         (!target.counts_rows_met() || enough_met);
+      static_cast<double>(errors.met) >= bars.share * static_cast<double>(errors.count) - 1e-9;
+  return (!bars.median || errors.median <= bars.median) && (!bars.p90 || errors.p90 <= bars.p90) &&
+         (!verdict.target->counts_rows_met() || enough_met);
 }
 
 }  // namespace
@@ -170,17 +169,18 @@ StudyCheck check_study(const Study& study, const Experiment& experiment, std::sp
   }
   if (study.rival) add_rival(*study.rival, check.comparisons);
   for (const Study::Target& target : study.targets) {
-    Rows rows;
+    Comparisons rows;
     for (const Comparison& row : check.comparisons) {
       if (belongs(row.seen, target)) rows.push_back(&row);
     }
     if (rows.empty()) continue;
     Verdict verdict{&target};
     (target.order ? judge_order : judge_errors)(rows, verdict);
-    verdict.passed = passes(verdict);
+    verdict.on_target = clears(verdict, target.aim);
+    verdict.passed = clears(verdict, target.tolerance);
     for (const Comparison* row : rows) {
       if (row->problem.empty()) continue;
-      verdict.passed = false;
+      verdict.on_target = verdict.passed = false;
       verdict.misses.push_back(fmt::format("{} has no prediction: {}", line_of(*row), row->problem));
     }
     if (verdict.fit.count + verdict.test.count > 0 || !verdict.passed)

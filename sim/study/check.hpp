@@ -33,7 +33,8 @@ struct Verdict {
   Errors test;  // for an order, both roles
   Errors rival;
   std::vector<std::string> misses;  // the rows or pairs that are not met, in words
-  bool passed = true;
+  bool on_target = true;
+  bool passed = true;  // within the tolerance
 
   [[nodiscard]] bool is_fitted_only() const { return test.count == 0; }
 };

@@ -10,19 +10,13 @@
 #include "sim/io/text.hpp"
 #include "sim/scenario/declared.hpp"
 #include "sim/scenario/values.hpp"
+#include "sim/sweep/summary.hpp"
 
 namespace pinsim {
 namespace {
 
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t max_runs = 100'000;
-
-// The time that a speedup is the ratio of, or nothing if the figure is no speedup.
-std::string time_behind(const std::string& figure) {
-  const std::string job = figure.substr(0, figure.rfind('.') + 1);
-  if (figure.ends_with(".speedup")) return job + "time_s";
-  return figure.ends_with(".pin_speedup") ? job + "pin_s" : "";
-}
 
 // What a figure is multiplied by to give it in a column's unit.
 double unit_scale(const Study::Measure& measure, const std::string& figure) {
@@ -67,9 +61,7 @@ std::string problem_with(const Trial& trial, const std::string& figure) {
   if (figure.starts_with("jobs.")) {
     const std::string job = split(figure, '.')[1];
     const auto* status = std::get_if<std::string>(&trial["jobs." + job + ".status"]);
-    const bool needs_its_end =
-        figure.ends_with(".time_s") || figure.ends_with(".end_s") || figure.ends_with(".pin_s");
-    if (status != nullptr && *status != "ok" && (*status != "running" || needs_its_end)) {
+    if (status != nullptr && *status != "ok" && (*status != "running" || needs_jobs_end(figure))) {
       return fmt::format("the status of job {} is {}", job, *status);
     }
   }
@@ -227,11 +219,11 @@ Node Experiment::document(const Run& run, const std::vector<Override>& settings)
   return run.study->document(run.row, all, selection_.quick);
 }
 
-std::vector<Readings> Experiment::perform(const std::vector<Task>& tasks, const PoolOptions& pool) const {
+std::vector<Readings> Experiment::perform(const std::vector<Errand>& tasks, const PoolOptions& pool) const {
   std::vector<Readings> all(tasks.size());
   Progress progress("simulating", tasks.size());
   const auto work = [&](std::size_t index) {
-    const Task& task = tasks[index];
+    const Errand& task = tasks[index];
     Scenario scenario = resolve(
         document(runs_[task.run], task.settings != nullptr ? *task.settings : std::vector<Override>()));
     return simulate(scenario);
@@ -245,7 +237,7 @@ std::vector<Readings> Experiment::perform(const std::vector<Task>& tasks, const 
 }
 
 std::vector<Readings> Experiment::perform_all(const PoolOptions& pool) const {
-  std::vector<Task> tasks;
+  std::vector<Errand> tasks;
   tasks.reserve(runs_.size());
   for (std::size_t run = 0; run < runs_.size(); ++run) tasks.push_back({run});
   return perform(tasks, pool);

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/study/pool.hpp"
 #include "sim/study/study.hpp"
+#include "sim/sweep/pool.hpp"
 
 namespace pinsim {
 
@@ -74,11 +74,12 @@ class Experiment {
   // `settings` come after the selection's own.
   [[nodiscard]] Node document(const Run& run, const std::vector<Override>& settings = {}) const;
 
-  struct Task {
+  struct Errand {
     std::size_t run;
     const std::vector<Override>* settings = nullptr;
   };
-  [[nodiscard]] std::vector<Readings> perform(const std::vector<Task>& tasks, const PoolOptions& pool) const;
+  [[nodiscard]] std::vector<Readings> perform(const std::vector<Errand>& tasks,
+                                              const PoolOptions& pool) const;
   [[nodiscard]] std::vector<Readings> perform_all(const PoolOptions& pool) const;
 
  private:

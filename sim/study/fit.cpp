@@ -101,7 +101,7 @@ class Simulated : public Misfit {
   void perform(std::vector<Need> needs) {
     std::erase_if(needs, [this](const Need& need) { return done_.contains(need); });
     std::map<std::pair<Values, const Study*>, std::vector<Override>> settings;
-    std::vector<Experiment::Task> tasks;
+    std::vector<Experiment::Errand> tasks;
     for (const auto& [values, run] : needs) {
       const Study* study = experiment_.runs()[run].study;
       const auto [place, is_new] = settings.try_emplace({values, study});
@@ -132,9 +132,9 @@ std::vector<double> absolute_errors(const Experiment& experiment, const std::vec
 }
 
 // Several starts, on scaled-down rows where the studies have them, and then the best of them at full size.
-class Search {
+class MultiStart {
  public:
-  Search(LeastSquares solver, Simulated& full, Simulated* scaled, const FitRequest& request)
+  MultiStart(LeastSquares solver, Simulated& full, Simulated* scaled, const FitRequest& request)
       : solver_(std::move(solver)), full_(full), scaled_(scaled), request_(request) {}
 
   Solution run(const Values& given) {
@@ -234,7 +234,7 @@ FitResult fit_studies(std::span<const Study> studies, FitRequest request) {
                           result.measurements, experiment.runs().size()));
   result.median_error_before = median_of(absolute_errors(experiment, full.readings(start)));
 
-  const Solution solution = Search(solver, full, scaled ? &*scaled : nullptr, request).run(start);
+  const Solution solution = MultiStart(solver, full, scaled ? &*scaled : nullptr, request).run(start);
   const Uncertainty uncertainty = solver.uncertainty(solution);
   for (std::size_t index = 0; index < result.values.size(); ++index) {
     result.values[index].value = solution.values[index];

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "sim/io/configs.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/text_file.hpp"
 #include "sim/scenario/yaml.hpp"
 
 namespace pinsim {

@@ -38,18 +38,24 @@ struct Study {
     std::string spread;
   };
 
+  // What the errors must keep to.
+  struct Bars {
+    std::optional<double> median;
+    std::optional<double> p90;
+    double share = 1;
+  };
+
   struct Target {
     std::string name;
     std::string note;
     Place place;
     std::size_t measure = 0;
     RowFilter where;
-    std::optional<double> median;
-    std::optional<double> p90;
+    Bars aim;
+    Bars tolerance;  // the aim, unless that is known to be missed
     std::optional<double> within;
     std::string or_within;  // a number or a $column
     std::optional<Order> order;
-    double share = 1;
 
     [[nodiscard]] bool counts_rows_met() const { return within || !or_within.empty() || order; }
   };

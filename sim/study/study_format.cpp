@@ -126,30 +126,39 @@ std::size_t named_measure(const Fields& fields, const Study& study) {
   return found - names.begin();
 }
 
+Study::Bars read_bars(const Fields& fields, Study::Bars bars) {
+  if (fields.has("median")) bars.median = fields.percentage("median");
+  if (fields.has("p90")) bars.p90 = fields.percentage("p90");
+  bars.share = fields.percentage("share").value_or(bars.share);
+  if (bars.share > 1) fields.fail("share", "cannot be more than 100%");
+  return bars;
+}
+
 Study::Target read_target(const Node& node, const Study& study) {
-  const Fields fields(
-      node, fmt::format("targets.{}", study.targets.size()),
-      {"name", "note", "measure", "where", "median", "p90", "within", "or_within", "order", "share"});
+  const Fields fields(node, fmt::format("targets.{}", study.targets.size()),
+                      {"name", "note", "measure", "where", "median", "p90", "within", "or_within", "order",
+                       "share", "tolerance"});
   Study::Target target{.name = fields.text("name"),
                        .note = fields.text("note"),
                        .place = node.place,
                        .measure = named_measure(fields, study),
                        .where = fields.where(),
-                       .median = fields.percentage("median"),
-                       .p90 = fields.percentage("p90"),
+                       .aim = read_bars(fields, {}),
                        .within = fields.percentage("within"),
-                       .or_within = fields.text("or_within"),
-                       .share = fields.percentage("share").value_or(1)};
+                       .or_within = fields.text("or_within")};
+  target.tolerance =
+      fields.has("tolerance")
+          ? read_bars({fields["tolerance"], fields.path("tolerance"), {"median", "p90", "share"}}, target.aim)
+          : target.aim;
   if (target.name.empty()) target.name = study.measures[target.measure].name;
   if (!target.or_within.starts_with('$')) std::ignore = fields.number("or_within");
   if (fields.has("order")) {
-    if (target.counts_rows_met() || target.median || target.p90) {
+    if (target.counts_rows_met() || target.aim.median || target.aim.p90) {
       fields.fail("order", "needs a target of its own, with no median, p90 or within");
     }
     const Fields order(fields["order"], fields.path("order"), {"of", "for_each", "spread"});
     target.order = {order.column("of"), order.columns("for_each"), column_name(order.text("spread"))};
   }
-  if (target.share > 1) fields.fail("share", "cannot be more than 100%");
   if (fields.has("share") && !target.counts_rows_met()) fields.fail("share", "needs within or order");
   return target;
 }

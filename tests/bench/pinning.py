@@ -22,7 +22,8 @@ def beside_plain_simgrid():
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, "plain")
         source = Path(__file__).with_name("plain-simgrid.cpp")
-        subprocess.run(["c++", "-O2", "-std=c++20", source, "-o", plain, "-lsimgrid"], check=True)
+        subprocess.run(["c++", "-O2", "-std=c++20", "-I", source.parents[2], source,
+                        "-o", plain, "-lsimgrid"], check=True)
         for point in itertools.product(*axes.values()):
             ours.append(cost(PINSIM, "sweep", "-", "-j", 1, "--format", "csv", stdin=scenario).cpu_s)
             plains.append(cost(plain, 360, *point).cpu_s)

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "sim/scenario/declared.hpp"
-#include "sim/scenario/sweep.hpp"
 #include "sim/scenario/yaml.hpp"
+#include "sim/sweep/sweep.hpp"
 
 namespace {
 

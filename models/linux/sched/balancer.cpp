@@ -18,15 +18,15 @@ double imbalance_margin(const Domain& domain) { return domain.level == Level::co
 int patience(const Domain& domain) { return domain.level == Level::machine ? 5 : 4; }
 
 // can_migrate_task()
-bool may_move(const Task& task, const Cpu& to) {
+bool may_move(const TaskEntity& task, const Cpu& to) {
   return task.may_use(to.number) && !task.group->throttled_on(to.number) &&
          !task.queue->throttled_here_or_above();
 }
 
 template <class Suits>
-Task* longest_waiting(const Cpu& cpu, const Suits& suits) {
-  Task* found = nullptr;
-  for (Task* task : cpu.tasks) {
+TaskEntity* longest_waiting(const Cpu& cpu, const Suits& suits) {
+  TaskEntity* found = nullptr;
+  for (TaskEntity* task : cpu.tasks) {
     if (task != cpu.current && (found == nullptr || task->last_ran < found->last_ran) && suits(*task)) {
       found = task;
     }
@@ -77,11 +77,11 @@ Balancer::Balancer(Core& core, Domains& domains, const Placement& placement)
 // newidle_balance()
 void Balancer::on_newly_idle(Cpu& cpu) {
   if (cpu.mean_idle_ns < migration_cost_ns) return;
-  const Nanos cold_before = core_.events.now() - migration_cost_ns;
+  const Nanos cold_before = core_.now() - migration_cost_ns;
   for (const Domain* own = &cpu.domain; own->parent != nullptr; own = own->parent) {
     const Domain& domain = *own->parent;
     if (domain.waiting() == own->waiting()) continue;
-    Task* task = longest_waiting(most_crowded(domain, own), [&](const Task& waiting) {
+    TaskEntity* task = longest_waiting(most_crowded(domain, own), [&](const TaskEntity& waiting) {
       return (domain.level == Level::core || waiting.last_ran <= cold_before) && may_move(waiting, cpu);
     });
     if (task != nullptr) return core_.migrate(*task, cpu);
@@ -90,7 +90,7 @@ void Balancer::on_newly_idle(Cpu& cpu) {
 
 void Balancer::on_crowded_tick(Cpu& cpu) {
   const Grid& ticks = core_.ticks.grid();
-  const std::int64_t tick = ticks.index_at(core_.events.now());
+  const std::int64_t tick = ticks.index_at(core_.now());
   for (const Domain* own = &cpu.domain; own->parent != nullptr; own = own->parent) {
     const Domain& domain = *own->parent;
     if (domain.idle() > own->idle()) {
@@ -109,7 +109,7 @@ void Balancer::on_crowded_tick(Cpu& cpu) {
 // Where there is room, threads are counted and not weighed.
 void Balancer::give_to_idle(Cpu& source, const Domain& group) {
   Cpu* target = nullptr;
-  Task* task = longest_waiting(source, [&](const Task& waiting) {
+  TaskEntity* task = longest_waiting(source, [&](const TaskEntity& waiting) {
     Cpu* idlest = placement_.idlest_in(group, waiting, source);
     if (idlest == nullptr || !idlest->idle() || !may_move(waiting, *idlest)) return false;
     target = idlest;
@@ -126,7 +126,7 @@ void Balancer::give_by_load(Cpu& source, const Domain& own_group, const Domain& 
   if (mean_busy_load(own_group) <= margin * mean_busy_load(group)) return;
   const double share_of_gap = mean_load(group) < mean_load(*group.parent) ? 1 : 0.5;
   Cpu* target = nullptr;
-  const auto narrows_gap = [&](const Task& waiting) {
+  const auto narrows_gap = [&](const TaskEntity& waiting) {
     constexpr double rounding = 1e-6;
     Cpu* lightest = placement_.idlest_in(group, waiting, source);
     if (lightest == nullptr || !may_move(waiting, *lightest)) return false;
@@ -135,12 +135,12 @@ void Balancer::give_by_load(Cpu& source, const Domain& own_group, const Domain& 
     target = lightest;
     return true;
   };
-  while (Task* task = longest_waiting(source, narrows_gap)) core_.migrate(*task, *target);
+  while (TaskEntity* task = longest_waiting(source, narrows_gap)) core_.migrate(*task, *target);
 }
 
 void Balancer::watch(Domain& domain) {
   domain.wants_watching = false;
-  core_.events.arm_after(spreaders_[domain.id].timer, interval_ns(domain));
+  spreaders_[domain.id].timer.arm(core_.now() + interval_ns(domain));
 }
 
 bool Balancer::uneven(const Domain& busier, const Domain& idler) const {
@@ -149,7 +149,6 @@ bool Balancer::uneven(const Domain& busier, const Domain& idler) const {
 }
 
 void Balancer::spread(Spreader& spreader) {
-  core_.end_naps();
   Domain& domain = spreader.domain;
   const Domain& busiest = *std::ranges::max(domain.children, {}, &Domain::busy);
   bool worth_watching =
@@ -172,12 +171,11 @@ void Balancer::spread(Spreader& spreader) {
 // active_load_balance_cpu_stop()
 bool Balancer::move_running(const Domain& from, const Domain& to) {
   for (const Cpu* cpu : std::views::reverse(from.cpus)) {
-    Task* task = cpu->current;
+    TaskEntity* task = cpu->current;
     if (task == nullptr || cpu->runnable() > 1) continue;
     Cpu* target = placement_.idlest_in(to, *task, *cpu);
     if (target == nullptr || !target->idle() || !may_move(*task, *target)) continue;
     core_.migrate(*task, *target);
-    core_.run_reschedules();
     return true;
   }
   return false;

@@ -27,7 +27,7 @@ class Balancer {
     Balancer& balancer;
     Domain& domain;
     int failures = 0;
-    Event timer = Event::calling<&Spreader::on_timer>(this);
+    Timer timer = Timer::calling<&Spreader::on_timer>(balancer.core_, this);
   };
 
   void give_to_idle(Cpu& source, const Domain& group);

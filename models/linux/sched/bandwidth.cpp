@@ -15,22 +15,39 @@ constexpr Nanos refill_is_near_ns = 2 * millisecond;  // min_bandwidth_expiratio
 }  // namespace
 
 Bandwidth::Bandwidth(Core& core, TaskGroup& group, Grid periods, Timeline* timeline)
-    : core_(core), events_(core.events), group_(group), periods_(periods), timeline_(timeline) {
+    : core_(core), group_(group), periods_(periods), timeline_(timeline) {
   if (timeline_ != nullptr) {
     pool_counter_ = timeline_->add_counter(group.spec.name, "pool");
     debt_counter_ = timeline_->add_counter(group.spec.name, "debt");
   }
-  pool_ns_ = group.spec.burst_ns;
+  set_pool(group.spec.burst_ns);
   write_quota(group.spec.quota.in_period(periods_.period_ns));
-  if (!group.spec.changes.empty()) events_.arm(change_timer_, group.spec.changes.front().at_ns);
+  if (!group.spec.changes.empty()) change_timer_.arm(group.spec.changes.front().at_ns);
 }
 
-Nanos Bandwidth::overage_ns(Nanos now) const {
+NanosSum Bandwidth::overage_ns(Nanos now) const {
   if (!quota_ns_) return earlier_overage_ns_;
-  const Nanos uncovered_ns = group_.usage.caused_ns() - covered_ns_;
+  const NanosSum uncovered_ns = group_.usage.caused_ns() - covered_ns_;
   const std::int64_t refills = periods_.index_at(now) - periods_.index_at(written_at_);
-  return earlier_overage_ns_ +
-         (refills > uncovered_ns / *quota_ns_ ? 0 : std::max<Nanos>(0, uncovered_ns - refills * *quota_ns_));
+  return earlier_overage_ns_ + std::max<NanosSum>(0, uncovered_ns - NanosSum{refills} * *quota_ns_);
+}
+
+void Bandwidth::audit() const {
+  NanosSum left_ns = pool_ns_ - debt_ns_;
+  for (const auto& [number, queue] : group_.queues) left_ns += queue.local.balance_ns;
+  invariant(left_ns == granted_ns_ - used_ns_, "a cgroup's runtime is conserved");
+}
+
+void Bandwidth::set_pool(Nanos pool_ns) { granted_ns_ += pool_ns - std::exchange(pool_ns_, pool_ns); }
+
+void Bandwidth::set_balance(LocalRuntime& local, Nanos balance_ns) {
+  granted_ns_ += balance_ns - std::exchange(local.balance_ns, balance_ns);
+}
+
+void Bandwidth::forgive(NanosSum time) {
+  debt_ns_ -= time;
+  granted_ns_ += time;
+  stats_.forgiven_ns += time;
 }
 
 // __account_cfs_rq_runtime()
@@ -38,8 +55,9 @@ bool Bandwidth::spend(RunQueue& queue, Nanos time) {
   if (!quota_ns_) return true;
   LocalRuntime& local = queue.local;
   local.balance_ns -= time;
+  used_ns_ += time;
   if (core_.kernel.slices_expire && local.epoch != epoch_) {
-    local.balance_ns = std::min<Nanos>(local.balance_ns, 0);
+    set_balance(local, std::min<Nanos>(local.balance_ns, 0));
   }
   return local.balance_ns > 0 || local.throttled || draw(local, core_.kernel.bandwidth_slice_ns);
 }
@@ -65,7 +83,7 @@ bool Bandwidth::throttle_if_spent(RunQueue& queue) {
   if (!cut_off_ && (local.balance_ns > 0 || draw(local, 1))) return false;
   start_period_timer();
   local.throttled = true;
-  if (!core_.kernel.throttle_on_user_return) local.throttled_since = events_.now();
+  if (!core_.kernel.throttle_on_user_return) local.throttled_since = core_.now();
   throttled_.push_back(&queue);
   return true;
 }
@@ -75,32 +93,30 @@ void Bandwidth::take_back_slack(RunQueue& queue) {
   LocalRuntime& local = queue.local;
   const Nanos slack_ns = local.balance_ns - kept_by_idle_queue_ns;
   if (!quota_ns_ || slack_ns <= 0) return;
+  if (core_.kernel.slices_expire && local.epoch != epoch_) return set_balance(local, kept_by_idle_queue_ns);
   local.balance_ns -= slack_ns;
-  if (core_.kernel.slices_expire && local.epoch != epoch_) return;
   pool_ns_ += slack_ns;
   record();
   if (pool_ns_ > core_.kernel.bandwidth_slice_ns && !throttled_.empty() && !slack_timer_.armed() &&
-      period_timer_.due() - events_.now() >= slack_delay_ns + refill_is_near_ns) {
-    events_.arm_after(slack_timer_, slack_delay_ns);
+      period_timer_.due() - core_.now() >= slack_delay_ns + refill_is_near_ns) {
+    slack_timer_.arm(core_.now() + slack_delay_ns);
   }
 }
 
 void Bandwidth::on_slack_timer() {
-  core_.end_naps();
   if (cut_off_ || pool_ns_ <= core_.kernel.bandwidth_slice_ns) return;
-  if (period_timer_.due() - events_.now() < refill_is_near_ns) return;
+  if (period_timer_.due() - core_.now() < refill_is_near_ns) return;
   distribute();
 }
 
 void Bandwidth::start_period_timer() {
   if (period_timer_.armed()) return;
   ++epoch_;
-  events_.arm(period_timer_, periods_.after(events_.now()));
+  period_timer_.arm(periods_.after(core_.now()));
 }
 
 // do_sched_cfs_period_timer()
 void Bandwidth::on_period() {
-  core_.end_naps();
   ++stats_.periods;
   const Nanos above_quota_ns = pool_after_refill_ns_ - pool_ns_ - *quota_ns_;
   if (above_quota_ns > 0) {
@@ -109,7 +125,7 @@ void Bandwidth::on_period() {
   }
   refill();
   if (throttled_.empty() && idle_) return;
-  events_.arm_after(period_timer_, periods_.period_ns);
+  period_timer_.arm(core_.now() + periods_.period_ns);
   idle_ = throttled_.empty();
   if (idle_) return;
   ++stats_.throttled_periods;
@@ -117,10 +133,11 @@ void Bandwidth::on_period() {
 }
 
 void Bandwidth::refill() {
-  const Nanos repaid_ns = std::min(*quota_ns_, debt_ns_);
+  const auto repaid_ns = static_cast<Nanos>(std::min<NanosSum>(*quota_ns_, debt_ns_));
   debt_ns_ -= repaid_ns;
+  granted_ns_ += repaid_ns;
   stats_.repaid_ns += repaid_ns;
-  pool_ns_ = std::min(pool_ns_ + *quota_ns_ - repaid_ns, *quota_ns_ + group_.spec.burst_ns);
+  set_pool(std::min(pool_ns_ + *quota_ns_ - repaid_ns, *quota_ns_ + group_.spec.burst_ns));
   pool_after_refill_ns_ = pool_ns_;
   cut_off_ = cut_off_ && (debt_ns_ > 0 || pool_ns_ == 0);
   ++epoch_;
@@ -138,7 +155,6 @@ void Bandwidth::distribute() {
     if (local.balance_ns > 0) release_oldest();
   }
   record();
-  core_.run_reschedules();
 }
 
 void Bandwidth::release_oldest() {
@@ -146,7 +162,7 @@ void Bandwidth::release_oldest() {
   throttled_.pop_front();
   queue.local.throttled = false;
   const Nanos since = std::exchange(queue.local.throttled_since, never);
-  if (since != never) stats_.throttled_ns += events_.now() - since;
+  if (since != never) stats_.throttled_ns += core_.now() - since;
   core_.unpark(queue.cpu);
 }
 
@@ -155,9 +171,10 @@ void Bandwidth::charge_remotely(Nanos time) {
   if (!quota_ns_) return;
   const Nanos paid_ns = std::min(pool_ns_, time);
   pool_ns_ -= paid_ns;
-  const Nanos owed_ns = debt_ns_ + time - paid_ns;
-  debt_ns_ = std::min(owed_ns, group_.spec.debt_limit_ns.value_or(never));
-  stats_.forgiven_ns += owed_ns - debt_ns_;
+  debt_ns_ += time - paid_ns;
+  used_ns_ += time;
+  if (const auto limit_ns = group_.spec.debt_limit_ns; limit_ns && debt_ns_ > *limit_ns)
+    forgive(debt_ns_ - *limit_ns);
   stats_.peak_debt_ns = std::max(stats_.peak_debt_ns, debt_ns_);
   record();
   if (!group_.spec.throttle_at_once || pool_ns_ > 0 || cut_off_) return;
@@ -169,39 +186,38 @@ void Bandwidth::charge_remotely(Nanos time) {
 
 // tg_set_cfs_bandwidth()
 void Bandwidth::write_quota(std::optional<Nanos> quota_ns) {
-  earlier_overage_ns_ = overage_ns(events_.now());
+  earlier_overage_ns_ = overage_ns(core_.now());
   quota_ns_ = quota_ns;
-  stats_.forgiven_ns += std::exchange(debt_ns_, 0);
+  forgive(debt_ns_);
   cut_off_ = false;
   if (quota_ns_) {
     refill();
     start_period_timer();
   } else {
-    pool_ns_ = 0;
-    events_.cancel(period_timer_);
-    events_.cancel(slack_timer_);
+    set_pool(0);
+    period_timer_.cancel();
+    slack_timer_.cancel();
     record();
   }
-  written_at_ = events_.now();
+  written_at_ = core_.now();
   covered_ns_ = group_.usage.caused_ns() + pool_ns_;
-  for (auto& [number, queue] : group_.queues) queue.local.balance_ns = 0;
+  for (auto& [number, queue] : group_.queues) set_balance(queue.local, 0);
   for (std::size_t left = throttled_.size(); left > 0; --left) release_oldest();
 }
 
 void Bandwidth::on_quota_change() {
-  core_.end_naps();
   const std::vector<QuotaChange>& changes = group_.spec.changes;
   for (auto& [number, queue] : group_.queues) core_.update_current(queue.cpu);
   core_.advance_all();
   write_quota(changes[next_change_++].quota.in_period(periods_.period_ns));
-  if (next_change_ < changes.size()) events_.arm(change_timer_, changes[next_change_].at_ns);
-  core_.run_reschedules();
+  if (next_change_ < changes.size()) change_timer_.arm(changes[next_change_].at_ns);
 }
 
 void Bandwidth::record() const {
   if (timeline_ == nullptr) return;
-  timeline_->add_sample(pool_counter_, {events_.now(), pool_ns_});
-  timeline_->add_sample(debt_counter_, {events_.now(), debt_ns_});
+  timeline_->add_sample(pool_counter_, {core_.now(), pool_ns_});
+  timeline_->add_sample(debt_counter_,
+                        {core_.now(), static_cast<Nanos>(std::min<NanosSum>(debt_ns_, never))});
 }
 
 }  // namespace pinsim::sched

@@ -14,15 +14,20 @@ std::unique_ptr<Policy> make_policy(const KernelSpec& kernel, std::size_t cpus, 
 
 }  // namespace
 
+void Timer::arm(Nanos due) { core_.events_.arm(event_, due); }
+void Timer::cancel() { core_.events_.cancel(event_); }
+void Timer::on_event() {
+  core_.enter([this] { fire_(owner_); });
+}
+
 void Cpu::on_tick() { core_.tick(*this); }
 
 Core::Core(EventQueue& queue, const Topology& topology, KernelSpec spec, const Scheduler::Options& options)
-    : events(queue),
-      kernel(std::move(spec)),
+    : kernel(std::move(spec)),
       ticks(kernel, topology.cpus.size(), options.seed),
+      events_(queue),
       options_(options),
-      phases_(options.seed, "period timers"),
-      boot_time_ns_(phases_.below(day)),
+      phases_(options.seed, kernel.periods_in_phase),
       policy_(make_policy(kernel, topology.online.size(), ticks.grid())),
       domains_(*this, topology),
       placement_(domains_, topology, kernel.numa_imbalance),
@@ -33,11 +38,10 @@ Core::Core(EventQueue& queue, const Topology& topology, KernelSpec spec, const S
 
 TaskGroup& Core::add_group(const CgroupSpec& spec, TaskGroup& parent) {
   TaskGroup& group = groups_.emplace_back(spec, &parent);
-  const Nanos own_phase_ns = phases_.below(day);
   if (spec.quota.in_period(spec.period_ns) || !spec.changes.empty()) {
-    const Nanos phase_ns = spec.phase_ns.value_or(kernel.periods_in_phase ? boot_time_ns_ : own_phase_ns);
-    group.bandwidth = std::make_unique<Bandwidth>(
-        *this, group, Grid{spec.period_ns, phase_ns % spec.period_ns}, options_.timeline);
+    const Nanos phase_ns = spec.phase_ns.value_or(phases_.of_next_group(spec.period_ns));
+    group.bandwidth =
+        std::make_unique<Bandwidth>(*this, group, Grid{spec.period_ns, phase_ns}, options_.timeline);
     group.limited = true;
   }
   return group;
@@ -55,7 +59,7 @@ RunQueue& Core::queue_on(Cpu& cpu, TaskGroup& group) {
 void Core::advance_to(Cpu& cpu, Nanos time) {
   const Nanos elapsed_ns = time - std::exchange(cpu.advanced_at, time);
   if (cpu.current == nullptr) return;
-  Task& task = *cpu.current;
+  TaskEntity& task = *cpu.current;
   task.cpu_time_ns += elapsed_ns;
   task.last_ran = time;
   cpu.unaccounted_ns += elapsed_ns;
@@ -76,7 +80,18 @@ void Core::advance_all() {
 
 void Core::settle() {
   advance_all();
-  for (TaskGroup& group : groups_) group.settled_at = events.now();
+  const Domain& machine = domains_.machine();
+  invariant(root().usage.own_ns() <= NanosSum{now()} * machine.size(), "a CPU runs one thread at a time");
+  int runnable = 0;
+  for (const Cpu* cpu : machine.cpus) {
+    invariant((cpu->current == nullptr) == cpu->tasks.empty(), "no CPU idles beside a runnable thread");
+    runnable += static_cast<int>(cpu->tasks.size());
+  }
+  invariant(runnable == machine.runnable, "every runnable thread is on one CPU");
+  for (TaskGroup& group : groups_) {
+    group.settled_at = now();
+    if (group.bandwidth) group.bandwidth->audit();
+  }
 }
 
 void Core::account(Cpu& cpu) {
@@ -88,15 +103,15 @@ void Core::account(Cpu& cpu) {
 void Core::update_current(Cpu& cpu) {
   account(cpu);
   for (Entity* entity = cpu.current; entity != nullptr; entity = entity->parent()) {
-    if (policy_->yields_on_update(*entity, events.now())) request_reschedule(cpu);
+    if (policy_->yields_on_update(*entity, now())) request_reschedule(cpu);
   }
 }
 
 // Joining and leaving a CPU
 
 // The thread is on no queue. It keeps its distance from the front of the one that it was on.
-void Core::assign(Task& task, Cpu& cpu) {
-  if (task.cpu == &cpu && &task.queue->group == task.group) return;
+void Core::assign(TaskEntity& task, Cpu& cpu) {
+  if (task.cpu == &cpu) return;
   RunQueue& queue = queue_on(cpu, *task.group);
   if (task.queue != nullptr) {
     advance(*task.cpu);
@@ -104,6 +119,7 @@ void Core::assign(Task& task, Cpu& cpu) {
     task.shift(queue.min_vruntime() - task.queue->min_vruntime());
   }
   task.queue = &queue;
+  task.held_at_ns = never;
   task.set_cpu(cpu, cpu.number);
 }
 
@@ -119,23 +135,23 @@ void Core::count_runnable(Cpu& cpu, int change, int busy_change) {
   }
 }
 
-void Core::count_in(Task& task) {
+void Core::count_in(TaskEntity& task) {
   Cpu& cpu = *task.cpu;
   const bool was_idle = cpu.idle();
-  if (was_idle) cpu.note_idle(events.now() - cpu.idle_since);
+  if (was_idle) cpu.note_idle(now() - cpu.idle_since);
   task.slot = cpu.runnable();
   cpu.tasks.push_back(&task);
   count_runnable(cpu, 1, was_idle ? 1 : 0);
 }
 
-void Core::count_out(Task& task) {
+void Core::count_out(TaskEntity& task) {
   Cpu& cpu = *task.cpu;
   cpu.tasks[task.slot] = cpu.tasks.back();
   cpu.tasks[task.slot]->slot = task.slot;
   cpu.tasks.pop_back();
   const bool goes_idle = cpu.runnable() == 1;
   count_runnable(cpu, -1, goes_idle ? -1 : 0);
-  if (goes_idle) cpu.idle_since = events.now();
+  if (goes_idle) cpu.idle_since = now();
 }
 
 void Core::reweight(Entity& entity, Weight weight) {
@@ -151,19 +167,24 @@ void Core::refresh_group_weights(RunQueue& lowest) {
   }
 }
 
-void Core::enqueue(Task& task, Arrival arrival) {
-  policy_->place(task, arrival);
+// Throttling changes nothing within a queue: if that has stood still, the entity takes up its old place.
+void Core::place(Entity& entity, Arrival arrival) const {
+  if (std::exchange(entity.held_at_ns, never) != entity.queue->ran_ns()) policy_->place(entity, arrival);
+}
+
+void Core::enqueue(TaskEntity& task, Arrival arrival) {
+  place(task, arrival);
   task.queue->add(task);
   for (RunQueue* queue = task.queue; queue->parent != nullptr; queue = queue->parent) {
     reweight(queue->in_parent, queue->group.weight_of(*queue));
     if (queue->in_parent.queued) continue;
-    policy_->place(queue->in_parent, Arrival::woken);
+    place(queue->in_parent, Arrival::woken);
     queue->parent->add(queue->in_parent);
   }
   count_in(task);
 }
 
-void Core::dequeue(Task& task) {
+void Core::dequeue(TaskEntity& task) {
   Cpu& cpu = *task.cpu;
   update_current(cpu);
   for (Entity* entity = &task; entity != nullptr; entity = entity->parent()) {
@@ -180,27 +201,29 @@ void Core::dequeue(Task& task) {
 }
 
 // The thread joins the CPU that it is assigned to, or waits there for quota.
-void Core::admit(Task& task, Arrival arrival) {
+void Core::admit(TaskEntity& task, Arrival arrival) {
   Cpu& cpu = *task.cpu;
   update_current(cpu);
   if (task.group->limited) {
     throttle_empty_queues(*task.queue);
     if (must_wait(task)) return park(task, arrival);
   }
+  const bool resumes = task.held_at_ns != never;
   enqueue(task, arrival);
   task.set_state(RunState::queued);
   if (cpu.current == nullptr) return request_reschedule(cpu);
-  if (arrival != Arrival::resumed) check_preemption(task);
+  if (!resumes) check_preemption(task);
   keep_ticking(cpu);
 }
 
-void Core::withdraw(Task& task) {
+void Core::withdraw(TaskEntity& task) {
   if (task.queued) return dequeue(task);
   std::erase(task.cpu->parked, &task);
+  task.held_at_ns = never;
 }
 
 // check_preempt_wakeup(): the two threads are compared where their cgroups meet.
-void Core::check_preemption(const Task& arrived) {
+void Core::check_preemption(const TaskEntity& arrived) {
   const Entity* challenger = &arrived;
   while (challenger->queue->current() == nullptr) challenger = challenger->parent();
   if (policy_->yields_to(*challenger->queue->current(), *challenger)) request_reschedule(*arrived.cpu);
@@ -208,80 +231,34 @@ void Core::check_preemption(const Task& arrived) {
 
 // What threads do
 
-void Core::fork(Task& task, int parent_cpu) {
+void Core::fork(TaskEntity& task, int parent_cpu) {
   task.group->add_active_weight(task.weight);
   assign(task, placement_.at_fork(task, domains_.cpu(parent_cpu >= 0 ? parent_cpu : task.owner.cpu())));
   admit(task, Arrival::forked);
 }
 
-bool Core::finds_cpu_empty(const Task& task) {
-  const Cpu& cpu = *task.cpu;
-  return cpu.idle() && task.queue == cpu.root && task.may_use(cpu.number);
-}
-
-void Core::join_empty_queue(Task& task) {
-  policy_->place(task, Arrival::woken);
-  task.queue->add_running(task);
-}
-
-void Core::leave_empty_queue(Task& task) {
-  task.cpu->unaccounted_ns = 0;
-  task.lag_ns = 0;
-  task.queue->remove(task);
-}
-
-// Its only thread, which is in the root cgroup, has gone to sleep.
-void Core::vacate(Cpu& cpu, Nanos time) {
-  Task& task = *cpu.current;
-  advance_to(cpu, time);
-  leave_empty_queue(task);
-  count_out(task);
-  cpu.current = nullptr;
-  cpu.idle_since = time;
-}
-
-void Core::wake_from_sleep(Task& task, int waker_cpu) {
-  if (task.cpu == nullptr || !finds_cpu_empty(task)) end_naps();
+void Core::wake_up(TaskEntity& task, int waker_cpu) {
   if (task.cpu == nullptr) return fork(task, waker_cpu);
-  if (finds_cpu_empty(task)) {
-    // By far the commonest case, with nothing to choose, compare or throttle.
-    Cpu& cpu = *task.cpu;
-    join_empty_queue(task);
-    count_in(task);
-    cpu.current = &task;
-    cpu.advanced_at = events.now();
-    task.set_state(RunState::running);
-    keep_ticking(cpu);
-    return offer_naps(task);
-  }
   task.group->add_active_weight(task.weight);
   assign(task, placement_.at_wake_up(task, waker_cpu >= 0 ? &domains_.cpu(waker_cpu) : nullptr));
   admit(task, Arrival::woken);
 }
 
-void Core::put_to_sleep(Task& task) {
-  Cpu& cpu = *task.cpu;
-  if (cpu.current == &task && cpu.runnable() == 1 && task.queue == cpu.root) {
-    // The counterpart of the common wake-up.
-    vacate(cpu, events.now());
-    task.set_state(RunState::blocked);
-    return go_idle(cpu);
-  }
-  end_naps();
+void Core::put_to_sleep(TaskEntity& task) {
   task.group->add_active_weight(-task.weight);
   withdraw(task);
   task.set_state(RunState::blocked);
   if (task.group->limited) throttle_spent_queues(*task.queue);
 }
 
-void Core::migrate(Task& task, Cpu& to) {
+void Core::migrate(TaskEntity& task, Cpu& to) {
   withdraw(task);
   if (task.state() == RunState::running) task.set_state(RunState::queued);
   assign(task, to);
   admit(task, Arrival::moved);
 }
 
-void Core::set_weight(Task& task, Weight weight) {
+void Core::set_weight(TaskEntity& task, Weight weight) {
   if (task.state() != RunState::blocked) task.group->add_active_weight(weight - task.weight);
   if (!task.queued) return task.set_weight(weight);
   Cpu& cpu = *task.cpu;
@@ -293,24 +270,9 @@ void Core::set_weight(Task& task, Weight weight) {
   if (lighter) request_reschedule(cpu);
 }
 
-void Core::obey_affinity(Task& task) {
+void Core::obey_affinity(TaskEntity& task) {
   if (task.state() == RunState::blocked || task.may_use(task.cpu->number)) return;
   migrate(task, placement_.at_fork(task, *task.cpu));
-}
-
-void Core::change_group(Task& task, TaskGroup& group) {
-  const RemoteWork remote = task.remote;
-  work_for(task, nullptr, Scheduler::Charging::none);
-  const bool awake = task.state() != RunState::blocked;
-  if (awake) {
-    withdraw(task);
-    task.group->add_active_weight(-task.weight);
-    group.add_active_weight(task.weight);
-  }
-  task.group = &group;
-  if (task.cpu != nullptr) assign(task, *task.cpu);
-  if (awake) admit(task, Arrival::moved);
-  work_for(task, remote.beneficiary, remote.charging);
 }
 
 // Picking who runs
@@ -319,24 +281,24 @@ void Core::request_reschedule(Cpu& cpu) {
   if (!std::exchange(cpu.must_reschedule, true)) to_reschedule_.push_back(&cpu);
 }
 
-void Core::run_requested_reschedules() {
+void Core::run_reschedules() {
   // NOLINTNEXTLINE(modernize-loop-convert): a reschedule may ask for more
   for (std::size_t next = 0; next < to_reschedule_.size(); ++next) reschedule(*to_reschedule_[next]);
   to_reschedule_.clear();
 }
 
-Task* Core::pick(const Cpu& cpu) const {
+TaskEntity* Core::pick(const Cpu& cpu) const {
   if (cpu.idle()) return nullptr;
   Entity* entity = &policy_->pick(*cpu.root);
   while (entity->own != nullptr) entity = &policy_->pick(*entity->own);
-  return static_cast<Task*>(entity);
+  return static_cast<TaskEntity*>(entity);
 }
 
 // __schedule()
 void Core::reschedule(Cpu& cpu) {
   update_current(cpu);
   if (cpu.current != nullptr && cpu.current->group->limited) throttle_spent_queues(*cpu.current->queue);
-  Task* next = pick(cpu);
+  TaskEntity* next = pick(cpu);
   while (next != nullptr && next->group->limited) {
     const int runnable = cpu.runnable();
     throttle_spent_queues(*next->queue);
@@ -344,8 +306,11 @@ void Core::reschedule(Cpu& cpu) {
     next = pick(cpu);
   }
   cpu.must_reschedule = false;
-  if (next == nullptr) return go_idle(cpu);
-  if (Task* previous = std::exchange(cpu.current, next); previous != next) {
+  if (next == nullptr) {
+    if (domains_.machine().waiting() > 0) balancer_.on_newly_idle(cpu);
+    return;
+  }
+  if (TaskEntity* previous = std::exchange(cpu.current, next); previous != next) {
     for (Entity* entity = next; entity != nullptr; entity = entity->parent()) entity->queue->run(*entity);
     if (previous != nullptr) previous->set_state(RunState::queued);
     next->set_state(RunState::running);
@@ -353,22 +318,17 @@ void Core::reschedule(Cpu& cpu) {
   keep_ticking(cpu);
 }
 
-void Core::go_idle(Cpu& cpu) {
-  if (domains_.machine().waiting() > 0) balancer_.on_newly_idle(cpu);
-}
-
 void Core::arm_tick(Cpu& cpu) {
-  events.arm(cpu.tick, ticks.at_or_after(std::max(events.now(), cpu.ticked_at + 1), cpu.number));
+  cpu.tick.arm(ticks.at_or_after(std::max(now(), cpu.ticked_at + 1), cpu.number));
 }
 
 // scheduler_tick()
 void Core::tick(Cpu& cpu) {
   // A tick comes last in its nanosecond, so that it does not matter when it was armed.
-  if (events.next_due() == events.now()) return events.arm(cpu.tick, events.now());
-  cpu.ticked_at = events.now();
-  end_naps();
+  if (events_.next_due() == now()) return cpu.tick.arm(now());
+  cpu.ticked_at = now();
   if (cpu.current == nullptr) return;
-  Task& task = *cpu.current;
+  TaskEntity& task = *cpu.current;
   account(cpu);
   if (task.remote.charging == Scheduler::Charging::at_ticks) charge_beneficiary(task);
   if (cpu.runnable() > 1) {
@@ -379,7 +339,6 @@ void Core::tick(Cpu& cpu) {
     }
     balancer_.on_crowded_tick(cpu);
   }
-  run_reschedules();
   keep_ticking(cpu);
 }
 

@@ -6,7 +6,7 @@
 #include <deque>
 #include <vector>
 
-#include "models/core/event_queue.hpp"
+#include "models/linux/sched/timer.hpp"
 #include "models/machine/topology.hpp"
 
 namespace pinsim::sched {
@@ -14,7 +14,7 @@ namespace pinsim::sched {
 class Core;
 class RunQueue;
 struct Cpu;
-struct Task;
+struct TaskEntity;
 
 enum class Level { cpu, core, llc, node, machine };
 
@@ -34,9 +34,10 @@ struct Domain {
 };
 
 struct Cpu {
-  Cpu(Core& scheduler, int cpu_number) : number(cpu_number), core_(scheduler) {}
+  Cpu(Core& scheduler, int cpu_number)
+      : number(cpu_number), tick(Timer::calling<&Cpu::on_tick>(scheduler, this)), core_(scheduler) {}
 
-  Task* current = nullptr;
+  TaskEntity* current = nullptr;
   RunQueue* root = nullptr;
   Nanos advanced_at = 0;     // the running thread's times are counted up to here
   Nanos unaccounted_ns = 0;  // counted, but not yet taken from any quota
@@ -44,16 +45,16 @@ struct Cpu {
   Nanos mean_idle_ns = millisecond;
   const int number;
   bool must_reschedule = false;
-  std::vector<Task*> tasks;  // the runnable ones
+  std::vector<TaskEntity*> tasks;  // the runnable ones
   Domain domain;
 
-  std::vector<Task*> parked;  // the throttled ones
+  std::vector<TaskEntity*> parked;  // the throttled ones
   int node = 0;
   Domain* llc = nullptr;
   Domain* smt = nullptr;
 
   Nanos ticked_at = -1;
-  Event tick = Event::calling<&Cpu::on_tick>(this);
+  Timer tick;
 
   [[nodiscard]] int runnable() const { return domain.runnable; }
   [[nodiscard]] bool idle() const { return domain.runnable == 0; }

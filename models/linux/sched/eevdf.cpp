@@ -18,7 +18,6 @@ class Eevdf final : public Policy {
 
   // place_entity(): the entity comes back with the lag that it left with.
   void place(Entity& entity, Arrival arrival) const override {
-    if (arrival == Arrival::resumed) return;
     const RunQueue& queue = *entity.queue;
     const VirtualTime mean = queue.mean_vruntime();
     VirtualTime lag = 0;

@@ -1,22 +1,66 @@
-// A thread that is alone on its CPU and sleeps on a contended lock does so millions of times, and nobody
-// looks at that CPU in between. So it only naps: it stays on its queue, and its times are noted. Whoever
-// enters the scheduler for anything else calls end_naps() first, which leaves all as real sleeps would have.
+// Threads that have a CPU to themselves, in the root cgroup: there is nothing to choose, compare or throttle.
+//
+// One that sleeps on a contended lock does so millions of times, and nobody looks at its CPU in between. So
+// it only naps: it stays on its queue, and its times are noted. Core::enter() ends all naps first, which
+// leaves everything as real sleeps would have.
 #include "models/linux/sched/core.hpp"
 
 namespace pinsim::sched {
 
+void Core::join_empty_queue(TaskEntity& task) {
+  policy_->place(task, Arrival::woken);
+  task.queue->add_running(task);
+}
+
+void Core::leave_empty_queue(TaskEntity& task) {
+  task.cpu->unaccounted_ns = 0;
+  task.lag_ns = 0;
+  task.queue->remove(task);
+}
+
+// Its only thread, which is in the root cgroup, has gone to sleep.
+void Core::vacate(Cpu& cpu, Nanos time) {
+  TaskEntity& task = *cpu.current;
+  advance_to(cpu, time);
+  leave_empty_queue(task);
+  count_out(task);
+  cpu.current = nullptr;
+  cpu.idle_since = time;
+}
+
+bool Core::wake_alone(TaskEntity& task) {
+  Cpu* cpu = task.cpu;
+  if (cpu == nullptr || !cpu->idle() || task.queue != cpu->root || !task.may_use(cpu->number)) return false;
+  join_empty_queue(task);
+  count_in(task);
+  cpu->current = &task;
+  cpu->advanced_at = now();
+  task.set_state(RunState::running);
+  keep_ticking(*cpu);
+  offer_naps(task);
+  return true;
+}
+
+bool Core::sleep_alone(TaskEntity& task) {
+  Cpu& cpu = *task.cpu;
+  if (cpu.current != &task || task.queue != cpu.root || domains_.machine().waiting() > 0) return false;
+  vacate(cpu, now());
+  task.set_state(RunState::blocked);
+  return true;
+}
+
 // Nothing that is tested here can change before the next end_naps().
-void Core::offer_naps(Task& task) {
+void Core::offer_naps(TaskEntity& task) {
   if (!options_.shortcuts || task.cpu->tick.armed() || domains_.machine().waiting() > 0) return;
   for (const Domain* domain = task.cpu->domain.parent; domain != nullptr; domain = domain->parent) {
     if (domain->wants_watching) return;
   }
-  task.naps = {.allowed = true, .woke_at = events.now()};
+  task.naps = {.allowed = true, .woke_at = now()};
   nappers_.push_back(&task);
 }
 
-void Core::replay_naps() {
-  for (Task* task : nappers_) {
+void Core::end_naps() {
+  for (TaskEntity* task : nappers_) {
     const Naps naps = std::exchange(task->naps, {});
     Cpu& cpu = *task->cpu;
     // All the naps that are over come to one, after all the running between them.

@@ -17,14 +17,14 @@ bool contains(const Domain& domain, const Cpu& cpu) {
   return above != nullptr;
 }
 
-bool has_idle_cpu_for(const Domain& domain, const Task& task) {
+bool has_idle_cpu_for(const Domain& domain, const TaskEntity& task) {
   return domain.idle() > 0 && std::ranges::any_of(domain.cpus, [&](const Cpu* cpu) {
            return cpu->idle() && task.may_use(cpu->number);
          });
 }
 
 // Over the CPUs that the thread may use, if there are any.
-std::optional<double> mean_load_for(const Domain& domain, const Task& task) {
+std::optional<double> mean_load_for(const Domain& domain, const TaskEntity& task) {
   double load = 0;
   int usable = 0;
   for (const Cpu* cpu : domain.cpus) {
@@ -37,7 +37,7 @@ std::optional<double> mean_load_for(const Domain& domain, const Task& task) {
 
 // select_idle_sibling(): a wholly idle core in the target's cache, or else an idle thread, or else the
 // target.
-Cpu& idle_sibling(const Task& task, Cpu& target) {
+Cpu& idle_sibling(const TaskEntity& task, Cpu& target) {
   const Domain& llc = *target.llc;
   if (target.idle() || llc.idle() == 0) return target;
   Cpu* idle_thread = nullptr;
@@ -55,7 +55,7 @@ Cpu& idle_sibling(const Task& task, Cpu& target) {
 }  // namespace
 
 // task_h_load()
-double load_of(const Task& task) {
+double load_of(const TaskEntity& task) {
   auto load = static_cast<double>(task.weight);
   for (const TaskGroup* group = task.group; group->parent != nullptr; group = group->parent) {
     load = group->seen_from_parent(load);
@@ -66,12 +66,12 @@ double load_of(const Task& task) {
 Placement::Placement(const Domains& domains, const Topology& topology, NumaImbalance numa_imbalance)
     : domains_(domains), topology_(topology), numa_imbalance_(numa_imbalance) {}
 
-Cpu& Placement::at_fork(const Task& task, const Cpu& parent) const {
+Cpu& Placement::at_fork(const TaskEntity& task, const Cpu& parent) const {
   return *idlest_in(domains_.machine(), task, parent);
 }
 
 // find_idlest_group(), level by level: the most idle CPUs or, where there is none, the least load.
-Cpu* Placement::idlest_in(const Domain& domain, const Task& task, const Cpu& near) const {
+Cpu* Placement::idlest_in(const Domain& domain, const TaskEntity& task, const Cpu& near) const {
   if (domain.children.empty()) {
     return task.may_use(domain.cpus.front()->number) ? domain.cpus.front() : nullptr;
   }
@@ -93,7 +93,7 @@ Cpu* Placement::idlest_in(const Domain& domain, const Task& task, const Cpu& nea
 }
 
 // wake_affine(), then select_idle_sibling()
-Cpu& Placement::at_wake_up(const Task& task, Cpu* waker) const {
+Cpu& Placement::at_wake_up(const TaskEntity& task, Cpu* waker) const {
   Cpu& previous = *task.cpu;
   if (!task.may_use(previous.number)) return at_fork(task, previous);
   if (previous.idle()) return previous;

@@ -3,22 +3,22 @@
 
 #include "models/linux/kernel_spec.hpp"
 #include "models/linux/sched/domains.hpp"
-#include "models/linux/sched/task.hpp"
+#include "models/linux/sched/task_entity.hpp"
 
 namespace pinsim::sched {
 
 // What the thread weighs on its CPU, among the threads of the root cgroup.
-double load_of(const Task& task);
+double load_of(const TaskEntity& task);
 
 class Placement {
  public:
   Placement(const Domains& domains, const Topology& topology, NumaImbalance numa_imbalance);
 
-  [[nodiscard]] Cpu& at_fork(const Task& task, const Cpu& parent) const;
-  [[nodiscard]] Cpu& at_wake_up(const Task& task, Cpu* waker) const;
+  [[nodiscard]] Cpu& at_fork(const TaskEntity& task, const Cpu& parent) const;
+  [[nodiscard]] Cpu& at_wake_up(const TaskEntity& task, Cpu* waker) const;
 
   // The idlest CPU of the domain that the thread may use, if any; of equals, the nearest to `near`.
-  [[nodiscard]] Cpu* idlest_in(const Domain& domain, const Task& task, const Cpu& near) const;
+  [[nodiscard]] Cpu* idlest_in(const Domain& domain, const TaskEntity& task, const Cpu& near) const;
 
   // Whether the balancer leaves one node this much busier than another.
   [[nodiscard]] bool tolerates(const Domain& busier, const Domain& idler) const;

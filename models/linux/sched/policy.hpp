@@ -12,8 +12,7 @@ namespace pinsim::sched {
 enum class Arrival {
   forked,
   woken,
-  moved,    // runnable, from another CPU or cgroup
-  resumed,  // after throttling, to the place that it had
+  moved,  // runnable, from another CPU
 };
 
 class Policy {

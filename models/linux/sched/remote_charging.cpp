@@ -6,7 +6,7 @@
 
 namespace pinsim::sched {
 
-void Core::work_for(Task& task, TaskGroup* beneficiary, Scheduler::Charging charging) {
+void Core::work_for(TaskEntity& task, TaskGroup* beneficiary, Scheduler::Charging charging) {
   if (beneficiary == task.remote.beneficiary && charging == task.remote.charging) return;
   charge_beneficiary(task);
   task.remote = {};
@@ -16,7 +16,7 @@ void Core::work_for(Task& task, TaskGroup* beneficiary, Scheduler::Charging char
   if (task.cpu != nullptr) keep_ticking(*task.cpu);
 }
 
-void Core::charge_beneficiary(Task& task) {
+void Core::charge_beneficiary(TaskEntity& task) {
   if (task.state() == RunState::running) advance(*task.cpu);
   RemoteWork& remote = task.remote;
   const Nanos time = std::exchange(remote.uncharged_ns, 0);

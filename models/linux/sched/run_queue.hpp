@@ -36,6 +36,7 @@ struct Entity {
   RunQueue* own = nullptr;    // null for a thread
   Nanos turn_ns = 0;          // run since it was picked
   Nanos lag_ns = 0;           // what it was owed when it left the queue
+  Nanos held_at_ns = never;   // its queue's ran_ns(), when throttling took it off
   bool queued = false;        // waiting or running
   bool in_first_slice = false;
 
@@ -77,6 +78,7 @@ class RunQueue {
 
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] Weight weight() const { return weight_; }
+  [[nodiscard]] Nanos ran_ns() const { return ran_ns_; }
   [[nodiscard]] Entity* current() const { return current_; }
   [[nodiscard]] const std::vector<Entity*>& waiting() const { return waiting_; }  // the smallest key last
   [[nodiscard]] VirtualTime min_vruntime() const { return min_vruntime_; }        // never goes back
@@ -114,6 +116,7 @@ class RunQueue {
   void advance(Nanos time) {
     current_->vruntime += current_->to_virtual(time);
     current_->turn_ns += time;
+    ran_ns_ += time;
     VirtualTime least = current_->vruntime;
     if (!waiting_.empty() && waiting_.back()->vruntime < least) least = waiting_.back()->vruntime;
     if (least > min_vruntime_) min_vruntime_ = least;
@@ -145,6 +148,7 @@ class RunQueue {
   int size_ = 0;
   int child_queues_ = 0;
   Weight weight_ = 0;
+  Nanos ran_ns_ = 0;
   VirtualTime min_vruntime_ = 0;
   VirtualTime waiting_sum_ = 0;  // of weight times vruntime
   std::vector<Entity*> waiting_;

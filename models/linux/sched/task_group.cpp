@@ -8,7 +8,7 @@ namespace {
 
 constexpr Weight min_weight = 2;  // MIN_SHARES, which the kernel leaves unscaled here
 
-double ratio(std::int64_t part, std::int64_t whole) {
+double ratio(NanosSum part, std::int64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
@@ -39,22 +39,22 @@ bool TaskGroup::throttled_on(int cpu) const {
 
 void TaskGroup::report(const Figures& figures) const {
   const BandwidthStats stats = bandwidth ? bandwidth->stats() : BandwidthStats{};
-  const Nanos system_ns = usage.system_ns + usage.charged_ns;
-  const Nanos usage_ns = usage.user_ns + system_ns;
+  const NanosSum system_ns = usage.system_ns + usage.charged_ns;
+  const NanosSum usage_ns = usage.user_ns + system_ns;
 
-  figures.add("usage_usec", usage_ns / microsecond,
+  figures.add("usage_usec", to_microseconds(usage_ns),
               "cpu.stat: CPU time of its threads and its descendants', and what was charged to it remotely.");
-  figures.add("user_usec", usage.user_ns / microsecond, "cpu.stat: the part in user space.");
-  figures.add("system_usec", system_ns / microsecond,
+  figures.add("user_usec", to_microseconds(usage.user_ns), "cpu.stat: the part in user space.");
+  figures.add("system_usec", to_microseconds(system_ns),
               "cpu.stat: the part in the kernel, or charged remotely.");
   figures.add("nr_periods", stats.periods, "cpu.stat: periods that ended while the period timer ran.",
               Rank::headline);
   figures.add("nr_throttled", stats.throttled_periods,
               "cpu.stat: periods that ended with some CPU throttled.", Rank::headline);
-  figures.add("throttled_usec", stats.throttled_ns / microsecond,
+  figures.add("throttled_usec", to_microseconds(stats.throttled_ns),
               "cpu.stat: time throttled, summed over CPUs and counted at release.", Rank::headline);
   figures.add("nr_bursts", stats.bursts, "cpu.stat: periods that drew more than the quota from the pool.");
-  figures.add("burst_usec", stats.burst_ns / microsecond, "cpu.stat: what they drew above the quota.");
+  figures.add("burst_usec", to_microseconds(stats.burst_ns), "cpu.stat: what they drew above the quota.");
   figures.add("throttled_share", ratio(stats.throttled_periods, stats.periods),
               "nr_throttled over nr_periods: what throttling alerts watch.", Rank::headline);
   figures.add("mean_cpus", ratio(usage_ns, settled_at), "Its usage over the length of the run.",

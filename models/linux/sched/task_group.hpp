@@ -12,12 +12,13 @@ namespace pinsim::sched {
 
 // CPU time, that of descendants included.
 struct Usage {
-  Nanos user_ns = 0;
-  Nanos system_ns = 0;
-  Nanos remote_ns = 0;   // used on its behalf by threads outside it
-  Nanos charged_ns = 0;  // the part of that which it has been charged
+  NanosSum user_ns = 0;
+  NanosSum system_ns = 0;
+  NanosSum remote_ns = 0;   // used on its behalf by threads outside it
+  NanosSum charged_ns = 0;  // the part of that which it has been charged
 
-  [[nodiscard]] Nanos caused_ns() const { return user_ns + system_ns + remote_ns; }
+  [[nodiscard]] NanosSum own_ns() const { return user_ns + system_ns; }
+  [[nodiscard]] NanosSum caused_ns() const { return own_ns() + remote_ns; }
 };
 
 struct TaskGroup {

@@ -6,7 +6,7 @@
 
 namespace pinsim::sched {
 
-bool Core::must_wait(const Task& task) const {
+bool Core::must_wait(const TaskEntity& task) const {
   return !(kernel.throttle_on_user_return && task.in_kernel) && task.queue->throttled_here_or_above();
 }
 
@@ -35,7 +35,7 @@ void Core::throttle_spent_queues(RunQueue& lowest) {
     }
   }
   if (!throttled) return;
-  const std::vector<Task*>& tasks = lowest.cpu.tasks;
+  const std::vector<TaskEntity*>& tasks = lowest.cpu.tasks;
   for (std::size_t slot = tasks.size(); slot-- > 0;) {
     if (must_wait(*tasks[slot])) stop_and_park(*tasks[slot]);
   }
@@ -49,35 +49,36 @@ void Core::return_slack(RunQueue& lowest) const {
   }
 }
 
-void Core::stop_and_park(Task& task) {
+void Core::stop_and_park(TaskEntity& task) {
   dequeue(task);
-  park(task, Arrival::resumed);
+  for (Entity* entity = &task; entity != nullptr && !entity->queued; entity = entity->parent()) {
+    entity->held_at_ns = entity->queue->ran_ns();
+  }
+  park(task, Arrival::woken);
 }
 
-void Core::park(Task& task, Arrival arrival) const {
+void Core::park(TaskEntity& task, Arrival arrival) const {
   task.held_arrival = arrival;
-  task.held_at = task.queue->min_vruntime();
   task.cpu->parked.push_back(&task);
   for (RunQueue* queue = task.queue; queue != nullptr; queue = queue->parent) {
     LocalRuntime& local = queue->local;
-    if (local.throttled) local.throttled_since = std::min(local.throttled_since, events.now());
+    if (local.throttled) local.throttled_since = std::min(local.throttled_since, now());
   }
   task.set_state(RunState::throttled);
 }
 
 void Core::unpark(Cpu& cpu) {
   advance(cpu);
-  for (Task* task : std::exchange(cpu.parked, {})) {
+  for (TaskEntity* task : std::exchange(cpu.parked, {})) {
     if (must_wait(*task)) {
       cpu.parked.push_back(task);
       continue;
     }
-    if (task->held_arrival == Arrival::resumed) task->shift(task->queue->min_vruntime() - task->held_at);
     admit(*task, task->held_arrival);
   }
 }
 
-void Core::set_in_kernel(Task& task, bool in_kernel) {
+void Core::set_in_kernel(TaskEntity& task, bool in_kernel) {
   if (task.state() == RunState::running) advance(*task.cpu);
   task.in_kernel = in_kernel || task.owner.attributes().kernel_thread;
   if (task.queued && task.group->limited && must_wait(task)) stop_and_park(task);

@@ -9,7 +9,7 @@
 #include "sim/host/cpu_stat.hpp"
 #include "sim/host/import/readers.hpp"
 #include "sim/host/text.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/text_file.hpp"
 #include "sim/scenario/tree.hpp"
 
 namespace pinsim::host {
@@ -32,7 +32,7 @@ bool has_cpu_controller(const fs::path& directory) {
 // One of a cgroup's files, whose text is empty if it is not there.
 struct Setting : Field {
   Setting(const fs::path& directory, const char* file_name) : Field{(directory / file_name).string()} {
-    if (has_file(directory, file_name)) text = stripped(plain_text(read_text(file, 1 << 16)));
+    if (has_file(directory, file_name)) text = stripped(read_text(file, 1 << 16));
   }
 
   [[nodiscard]] std::optional<std::int64_t> number(std::int64_t least, std::int64_t most) const {

@@ -1,6 +1,7 @@
 #include "sim/host/import/compose.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -33,7 +34,7 @@ MachineSpec stand_in_machine(Findings& findings) {
     if (!node_set.empty()) machine.nodes = std::clamp(node_set.back() + 1, machine.nodes, max_nodes);
   };
   for (const LimitGroup& group : findings.groups) make_room(group.cpus, group.mems);
-  for (const Guest& guest : findings.guests) {
+  for (const FoundGuest& guest : findings.guests) {
     for (const GuestZone& zone : guest.zones) make_room(guest.cpus, zone.numa.nodes);
   }
   const int cpus_per_count = machine.nodes * machine.threads_per_core;
@@ -54,7 +55,7 @@ void size_unknown_nodes(MachineSpec& machine, Findings& findings) {
     return;
   const Bytes nodes = machine.layout.empty() ? machine.nodes : std::ssize(machine.layout);
   Bytes needed = 0;
-  for (const Guest& guest : findings.guests) {
+  for (const FoundGuest& guest : findings.guests) {
     for (const GuestZone& zone : guest.zones) {
       const Bytes spread = zone.numa.policy == "bind" ? std::ssize(zone.numa.nodes) : nodes;
       needed = std::min(needed + zone.memory_bytes / spread, 512 * TiB);
@@ -76,7 +77,7 @@ class Composer {
   void add_to(Json& scenario) {
     place_guests();
     for (LimitGroup& group : findings_.groups) scenario["cgroups"][group.name] = cgroup_keys(group);
-    for (Guest& guest : findings_.guests) scenario["jobs"][guest.name] = guest_keys(guest);
+    for (FoundGuest& guest : findings_.guests) scenario["jobs"][guest.name] = guest_keys(guest);
     add_stand_ins(scenario["jobs"]);
     if (findings_.guests.empty()) scenario["duration"] = "10s";
   }
@@ -91,7 +92,7 @@ class Composer {
     std::vector<LimitGroup>& groups = findings_.groups;
     if (std::ranges::count(groups, true, &LimitGroup::takes_guests) != 1) return;
     const std::size_t home = std::ranges::find(groups, true, &LimitGroup::takes_guests) - groups.begin();
-    for (Guest& guest : findings_.guests) {
+    for (FoundGuest& guest : findings_.guests) {
       (guest.group ? groups[*guest.group].parent : guest.group) = home;
       findings_.assume(fmt::format("The guest {} starts in the cgroup {}.", guest.name, groups[home].name));
     }
@@ -145,15 +146,15 @@ class Composer {
     return keys;
   }
 
-  static Json zone_keys(Bytes memory_bytes, const Placement& numa) {
+  static Json zone_keys(Bytes memory_bytes, const FoundPlacement& numa) {
     Json keys = {{"memory", size_text(memory_bytes)}};
     if (!numa.nodes.empty()) keys["numa"] = {{"policy", numa.policy}, {"nodes", to_ranges(numa.nodes)}};
     return keys;
   }
 
-  void add_memory(Guest& guest, Json& keys) {
+  void add_memory(FoundGuest& guest, Json& keys) {
     for (GuestZone& zone : guest.zones) narrow(zone.numa.nodes, node_ids_, guest.name, "Nodes");
-    const Placement& first = guest.zones.front().numa;
+    const FoundPlacement& first = guest.zones.front().numa;
     const bool is_uniform =
         std::ranges::count(guest.zones, first, &GuestZone::numa) == std::ssize(guest.zones);
     if (is_uniform && !guest.zones_together) return keys.update(zone_keys(guest.memory_bytes(), first));
@@ -163,7 +164,7 @@ class Composer {
   }
 
   // get_memset_num_threads
-  void add_preallocation(const Guest& guest, Json& keys) {
+  void add_preallocation(const FoundGuest& guest, Json& keys) {
     if (guest.prealloc_threads == 0) return;
     const Bytes largest = std::ranges::max(guest.zones, {}, &GuestZone::memory_bytes).memory_bytes;
     const auto threads = std::min<std::int64_t>({guest.prealloc_threads, qemu_most_prealloc_threads,
@@ -182,7 +183,7 @@ class Composer {
     }
   }
 
-  Json guest_keys(Guest& guest) {
+  Json guest_keys(FoundGuest& guest) {
     Json keys = {{"type", "vm_start"}};
     add_memory(guest, keys);
     keys["pages"] = guest.pages;
@@ -206,7 +207,7 @@ class Composer {
     for (const LimitGroup& group : findings_.groups) {
       if (group.parent) is_used[*group.parent] = true;
     }
-    for (const Guest& guest : findings_.guests) {
+    for (const FoundGuest& guest : findings_.guests) {
       if (guest.group) is_used[*guest.group] = true;
     }
     for (std::size_t index = 0; index < is_used.size(); ++index) {
@@ -293,8 +294,9 @@ std::string commented_yaml(const Json& scenario, const Findings& findings) {
                      comment("cpu.stat said, to lay beside the prediction", findings.observed);
   if (!scenario.contains("jobs")) {
     text += "# Use it as a scenario's `machine: FILE`, or with --set machine=FILE.\n";
-  } else if (std::ranges::any_of(findings.guests, [](const Guest& guest) { return guest.devices > 0; })) {
-    const std::string& name = std::ranges::max_element(findings.guests, {}, &Guest::devices)->name;
+  } else if (std::ranges::any_of(findings.guests,
+                                 [](const FoundGuest& guest) { return guest.devices > 0; })) {
+    const std::string& name = std::ranges::max_element(findings.guests, {}, &FoundGuest::devices)->name;
     text += fmt::format(
         "# Pinning has one thread, as in mainline Linux. To see what more would gain:\n"
         "#   pinsim sweep FILE --vary jobs.{0}.threads=1,8,16 --set jobs.{0}.locked_vm_cache=65536\n",

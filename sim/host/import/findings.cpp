@@ -38,7 +38,7 @@ std::size_t add_named(std::vector<Named>& all, Named entry, std::size_t most, st
 
 }  // namespace
 
-Bytes Guest::memory_bytes() const {
+Bytes FoundGuest::memory_bytes() const {
   Bytes sum = 0;
   for (const GuestZone& zone : zones) sum = std::min(sum + zone.memory_bytes, 2048 * TiB);  // cannot overflow
   return sum;
@@ -51,7 +51,7 @@ void Findings::read_as(const std::string& file, std::string_view format) {
 void Findings::assume(const std::string& text) { say_once(assumed, text); }
 void Findings::ignore(const std::string& text) { say_once(ignored, text); }
 
-std::size_t Findings::add(Guest guest) {
+std::size_t Findings::add(FoundGuest guest) {
   return add_named(guests, std::move(guest), max_imported_guests, "guest");
 }
 

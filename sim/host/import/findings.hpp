@@ -35,19 +35,19 @@ struct MachineFacts {
 };
 
 // The rest is in a scenario's words.
-struct Placement {
+struct FoundPlacement {
   std::string policy = "local";
   IndexSet nodes;
 
-  bool operator==(const Placement&) const = default;
+  bool operator==(const FoundPlacement&) const = default;
 };
 
 struct GuestZone {
   Bytes memory_bytes = 0;
-  Placement numa;
+  FoundPlacement numa;
 };
 
-struct Guest {
+struct FoundGuest {
   std::string name;
   std::vector<GuestZone> zones;
   bool zones_together = false;
@@ -79,7 +79,7 @@ struct LimitGroup {
 struct Findings {
   std::vector<std::string> sources;  // "FILE: what it is"
   std::vector<MachineFacts> machines;
-  std::vector<Guest> guests;
+  std::vector<FoundGuest> guests;
   std::vector<LimitGroup> groups;
   std::vector<std::string> assumed;
   std::vector<std::string> ignored;
@@ -90,7 +90,7 @@ struct Findings {
   void ignore(const std::string& text);
 
   // These make the name one that a scenario allows and that nothing else has, and return the index.
-  std::size_t add(Guest guest);
+  std::size_t add(FoundGuest guest);
   std::size_t add(LimitGroup group);
 };
 

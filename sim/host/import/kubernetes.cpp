@@ -158,7 +158,7 @@ void read_kubevirt(const std::string& file, const std::string& name, const Node&
     field(document, "domain.memory.guest")
         .fail("is missing; if an instancetype sets it, import the running VirtualMachineInstance");
   }
-  Guest guest{.name = name, .zones = {{*memory}}};
+  FoundGuest guest{.name = name, .zones = {{*memory}}};
 
   std::int64_t vcpus = 1;
   for (const char* path : {"cpu.sockets", "cpu.cores", "cpu.threads"}) {

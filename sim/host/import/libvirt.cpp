@@ -1,5 +1,6 @@
 // Reads a libvirt domain: the guest's memory, its passthrough devices, and the limits that QEMU starts under.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,9 +20,9 @@ constexpr std::int64_t no_memory_limit = 9'007'199'254'740'991;  // VIR_DOMAIN_M
 
 std::string attribute(Element element, const char* name) { return stripped(element.attribute(name).value()); }
 
-class Domain {
+class LibvirtDomain {
  public:
-  Domain(const std::string& file, const LineIndex& lines, Element domain, Findings& findings)
+  LibvirtDomain(const std::string& file, const LineIndex& lines, Element domain, Findings& findings)
       : file_(file), lines_(lines), domain_(domain), findings_(findings) {}
 
   void read() {
@@ -82,10 +83,10 @@ class Domain {
     return members;
   }
 
-  [[nodiscard]] Placement placement(Element tuning) const {
+  [[nodiscard]] FoundPlacement placement(Element tuning) const {
     if (attribute(tuning, "placement") == "auto")
       ignore("automatic placement, which numad decides at the start.");
-    Placement numa{.nodes = set_of(tuning, "nodeset")};
+    FoundPlacement numa{.nodes = set_of(tuning, "nodeset")};
     if (numa.nodes.empty()) return numa;
     numa.policy = attribute(tuning, "mode");
     if (numa.policy.empty() || numa.policy == "strict" || numa.policy == "restrictive")
@@ -99,7 +100,7 @@ class Domain {
 
   // Each cell of the guest is a backend of its own, and their sum overrides a smaller <memory>.
   void read_zones() {
-    const Placement overall = placement(at("numatune/memory"));
+    const FoundPlacement overall = placement(at("numatune/memory"));
     for (const Element cell : at("cpu/numa").children("cell")) {
       if (guest_.zones.size() == 128) field(cell).fail("QEMU's limit is 128 cells");
       const std::string id =
@@ -218,14 +219,14 @@ class Domain {
   const LineIndex& lines_;
   Element domain_;
   Findings& findings_;
-  Guest guest_;
+  FoundGuest guest_;
 };
 
 }  // namespace
 
 void read_libvirt(const std::string& file, const LineIndex& lines, pugi::xml_node domain,
                   Findings& findings) {
-  Domain(file, lines, domain, findings).read();
+  LibvirtDomain(file, lines, domain, findings).read();
   findings.read_as(file, "a libvirt domain");
 }
 

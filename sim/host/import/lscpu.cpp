@@ -1,5 +1,6 @@
 // Reads lscpu: its summary and its table of CPUs (-e, -p), each as text or JSON.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
@@ -12,7 +13,7 @@
 namespace pinsim::host {
 namespace {
 
-struct Entry {
+struct LscpuEntry {
   Field field;
   std::string value;
 };
@@ -25,8 +26,8 @@ std::string normal_name(std::string_view name) {
 
 class Summary {
  public:
-  explicit Summary(std::vector<Entry> entries) {
-    for (Entry& entry : entries) {
+  explicit Summary(std::vector<LscpuEntry> entries) {
+    for (LscpuEntry& entry : entries) {
       const std::string name = normal_name(entry.field.name);
       entries_.emplace(name, std::move(entry));
     }
@@ -38,7 +39,7 @@ class Summary {
   }
 
   [[nodiscard]] MachineFacts facts() const {
-    const Entry& total = *find("cpu(s)");
+    const LscpuEntry& total = *find("cpu(s)");
     if (entries_.count("cpu(s)") > 1) total.field.fail("there are several; give one machine's lscpu");
     MachineFacts facts{.source = total.field.file, .model = text("model name")};
     const auto possible = static_cast<int>(total.field.whole(total.value, 1, max_cpus));
@@ -49,7 +50,7 @@ class Summary {
   }
 
  private:
-  [[nodiscard]] const Entry* find(const std::string& name) const {
+  [[nodiscard]] const LscpuEntry* find(const std::string& name) const {
     const auto found = entries_.lower_bound(name);
     return found == entries_.end() || found->first != name ? nullptr : &found->second;
   }
@@ -68,9 +69,9 @@ class Summary {
   }
 
   [[nodiscard]] IndexSet online_cpus(const Field& total, int possible) const {
-    const Entry* online = find("on-line cpu(s) list");
+    const LscpuEntry* online = find("on-line cpu(s) list");
     if (!online) {
-      const Entry* offline = find("off-line cpu(s) list");
+      const LscpuEntry* offline = find("off-line cpu(s) list");
       if (offline) offline->field.fail("the on-line list is missing");
       return total.indices(fmt::format("0-{}", possible - 1));
     }
@@ -90,7 +91,7 @@ class Summary {
                      .numbers_by_core = architecture.starts_with("ppc") ||
                                         architecture.starts_with("sparc") ||
                                         architecture.starts_with("s390")};
-    const Entry* cache = find("l3 cache") ? find("l3 cache") : find("l3");
+    const LscpuEntry* cache = find("l3 cache") ? find("l3 cache") : find("l3");
     if (cache && contains(cache->value, "instance")) {  // 128 MiB (16 instances)
       const std::string instances = split_words(cache->value.substr(cache->value.find('(') + 1)).front();
       counts.llcs = static_cast<int>(cache->field.whole(instances, 1, max_cpus));
@@ -120,10 +121,10 @@ class Summary {
     }
   }
 
-  std::multimap<std::string, Entry> entries_;
+  std::multimap<std::string, LscpuEntry> entries_;
 };
 
-bool read_summary(const std::string& file, std::vector<Entry> entries, Findings& findings) {
+bool read_summary(const std::string& file, std::vector<LscpuEntry> entries, Findings& findings) {
   const Summary summary(std::move(entries));
   if (!summary.is_lscpu()) return false;
   findings.machines.push_back(summary.facts());
@@ -132,8 +133,8 @@ bool read_summary(const std::string& file, std::vector<Entry> entries, Findings&
 }
 
 // A line with no name goes on with the value above it: a terminal wraps long ones.
-std::vector<Entry> summary_entries(const std::string& file, const std::vector<std::string>& lines) {
-  std::vector<Entry> entries;
+std::vector<LscpuEntry> summary_entries(const std::string& file, const std::vector<std::string>& lines) {
+  std::vector<LscpuEntry> entries;
   bool may_go_on = false;
   for (int index = 0; index < std::ssize(lines); ++index) {
     const std::string line = stripped(lines[index]);
@@ -151,9 +152,9 @@ std::vector<Entry> summary_entries(const std::string& file, const std::vector<st
 }
 
 // One CPU of the table, by column. An offline one has no core.
-using Row = std::map<std::string, std::string>;
+using LscpuRow = std::map<std::string, std::string>;
 
-void read_row(const Field& place, Row row, MachineFacts& facts) {
+void read_row(const Field& place, LscpuRow row, MachineFacts& facts) {
   const auto number = [&](const std::string& column, int most) -> std::optional<int> {
     const std::string& cell = row[column];
     if (cell.empty() || cell == "-") return std::nullopt;
@@ -199,14 +200,14 @@ bool read_table(const std::string& file, const std::vector<std::string>& lines, 
     const std::vector<std::string> cells = has_commas ? split(line, ',') : split_words(line);
     if (cells.size() < columns.size())
       Field{file, index + 1}.fail("the row has fewer cells than the heading");
-    Row row;
+    LscpuRow row;
     for (std::size_t column = 0; column < columns.size(); ++column) row[columns[column]] = cells[column];
     read_row({file, index + 1}, std::move(row), facts);
   }
   return keep_table(std::move(facts), findings);
 }
 
-void add_json_entries(const std::string& file, const Node& list, std::vector<Entry>& entries) {
+void add_json_entries(const std::string& file, const Node& list, std::vector<LscpuEntry>& entries) {
   for (const Node& item : list.children) {
     const Node* name = item.find("field");
     const Node* data = item.find("data");
@@ -227,7 +228,7 @@ bool read_lscpu(const std::string& file, const std::string& text, Findings& find
 
 bool read_lscpu_json(const std::string& file, const Node& document, Findings& findings) {
   if (const Node* summary = document.find("lscpu")) {
-    std::vector<Entry> entries;
+    std::vector<LscpuEntry> entries;
     add_json_entries(file, *summary, entries);
     return read_summary(file, std::move(entries), findings);
   }
@@ -235,7 +236,7 @@ bool read_lscpu_json(const std::string& file, const Node& document, Findings& fi
   if (!table) return false;
   MachineFacts facts{.source = file};
   for (const Node& cpu : table->children) {
-    Row row;
+    LscpuRow row;
     for (const Node& cell : cpu.children) row[cell.name] = cell.is_null() ? "" : cell.text;
     read_row({file, cpu.place.line}, std::move(row), facts);
   }

@@ -1,6 +1,7 @@
 #include "sim/host/import/machine.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -95,7 +95,7 @@ class CommandLine {
  public:
   CommandLine(const std::string& file, Findings& findings) : file_(file), findings_(findings) {}
 
-  Guest read(std::span<const Word> words) {
+  FoundGuest read(std::span<const Word> words) {
     for (std::size_t index = 0; index < words.size(); ++index) {
       const Word& word = words[index];
       if (!word.text.starts_with('-')) continue;
@@ -206,7 +206,7 @@ class CommandLine {
     return "4k";
   }
 
-  static Placement placement(const Properties& backend) {
+  static FoundPlacement placement(const Properties& backend) {
     const std::string policy = backend["policy"];
     if (policy.empty() || policy == "default") {
       if (backend.has("host-nodes")) backend.field("host-nodes").fail("QEMU needs a policy with it");
@@ -216,13 +216,13 @@ class CommandLine {
       backend.field("policy").fail(
           fmt::format("'{}' is not default, bind, preferred or interleave", excerpt(policy)));
     }
-    Placement numa{policy, backend.field("host-nodes").indices(backend["host-nodes"])};
+    FoundPlacement numa{policy, backend.field("host-nodes").indices(backend["host-nodes"])};
     if (numa.nodes.empty()) backend.field("policy").fail("QEMU needs host-nodes with it");
     return numa;
   }
 
   // A guest has one kind of page and one number of threads: those of its largest zone.
-  void add_zone(Bytes bytes, const Placement& numa, const std::string& pages, int prealloc_threads) {
+  void add_zone(Bytes bytes, const FoundPlacement& numa, const std::string& pages, int prealloc_threads) {
     if (!guest_.zones.empty() && (pages != guest_.pages || prealloc_threads != guest_.prealloc_threads)) {
       assume("all memory has the pages and the preallocation of the largest backend.");
     }
@@ -264,7 +264,7 @@ class CommandLine {
 
   const std::string& file_;
   Findings& findings_;
-  Guest guest_;
+  FoundGuest guest_;
   int vcpus_ = 1;
   std::optional<Bytes> memory_bytes_;
   std::optional<std::string> memory_path_;
@@ -301,7 +301,7 @@ std::optional<std::size_t> first_option(const Words& words) {
 }
 
 bool read_commands(const std::string& file, const std::string& text, Findings& findings) {
-  std::vector<Guest> guests;
+  std::vector<FoundGuest> guests;
   for (const Words& words : split_commands(text)) {
     const std::optional<std::size_t> first = first_option(words);
     if (!first) {
@@ -319,8 +319,8 @@ bool read_commands(const std::string& file, const std::string& text, Findings& f
                         excerpt(word.text)));
       }
     }
-    Guest guest = CommandLine(file, findings).read(std::span(words).subspan(*first));
-    const auto is_earlier_start = [&](const Guest& other) {
+    FoundGuest guest = CommandLine(file, findings).read(std::span(words).subspan(*first));
+    const auto is_earlier_start = [&](const FoundGuest& other) {
       return !guest.name.empty() && other.name == guest.name;
     };
     if (std::erase_if(guests, is_earlier_start) > 0)
@@ -328,7 +328,7 @@ bool read_commands(const std::string& file, const std::string& text, Findings& f
     guests.push_back(std::move(guest));
     if (guests.size() > max_imported_guests) break;  // which add() refuses
   }
-  for (const Guest& guest : guests) findings.add(guest);
+  for (const FoundGuest& guest : guests) findings.add(guest);
   if (!guests.empty()) findings.read_as(file, "a QEMU command line");
   return !guests.empty();
 }

@@ -7,7 +7,7 @@
 #include <pugixml.hpp>
 
 #include "sim/host/text.hpp"
-#include "sim/io/files.hpp"
+#include "sim/io/text_file.hpp"
 #include "sim/scenario/yaml.hpp"
 
 namespace pinsim::host {
@@ -91,10 +91,8 @@ void read_pasted(const std::string& file, const std::string& text, Findings& fin
       std::ranges::count(text, '<') > most_lines_or_tags) {
     Field{file}.fail(fmt::format("the limit is {0} lines and {0} XML tags", most_lines_or_tags));
   }
-  const std::string plain = plain_text(text);
-  if (read_known(file, plain, findings)) return;
-  if (trimmed(plain).empty()) Field{file}.fail("it is empty");
-  if (contains(text, std::string(1, '\0'))) Field{file}.fail("it is not UTF-8 text; save it as that");
+  if (read_known(file, text, findings)) return;
+  if (trimmed(text).empty()) Field{file}.fail("it is empty");
   Field{file}.fail(
       "this is none of what import reads: the output of lscpu (in English: LC_ALL=C lscpu) or numactl -H, "
       "hwloc XML, libvirt domain XML, a QEMU command line, a Kubernetes or KubeVirt manifest, or a cgroup's "

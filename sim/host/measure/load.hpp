@@ -7,7 +7,7 @@
 #include <atomic>
 #include <optional>
 
-#include "models/jobs/request_queue.hpp"
+#include "models/jobs/loads/request_queue.hpp"
 #include "sim/engine/scenario.hpp"
 
 namespace pinsim::host {

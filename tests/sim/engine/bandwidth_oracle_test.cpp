@@ -9,11 +9,10 @@
 
 #include "models/core/random.hpp"
 #include "models/machine/memory_bus.hpp"
+#include "sim/engine/simgrid_versions.hpp"
 
 namespace pinsim {
 namespace {
-
-namespace s4u = simgrid::s4u;
 
 struct Transfer : MemoryBus::Flow {
   Transfer(EventQueue& queue, MemoryBus& memory_bus) : events(queue), bus(memory_bus) {}
@@ -63,13 +62,13 @@ struct Trial {
   std::deque<Transfer> transfers;
 };
 
-void mirror_in_simgrid(Trial& trial, s4u::NetZone& zone, int number) {
+void mirror_in_simgrid(Trial& trial, Platform& platform, int number) {
   const BandwidthSpec& limits = trial.machine.bandwidth;
   const auto link = [&](const std::string& what, double bandwidth) {
     const std::string name = fmt::format("{} {}", number, what);
     s4u::Link* made = s4u::Link::by_name_or_null(name);
     return s4u::LinkInRoute(made != nullptr ? made
-                                            : zone.create_link(name, bandwidth)->set_latency(0)->seal());
+                                            : platform.add_link(name, bandwidth)->set_latency(0)->seal());
   };
   for (Transfer& transfer : trial.transfers) {
     const Topology::Cpu& cpu = trial.topology.cpus[transfer.cpu];
@@ -80,10 +79,10 @@ void mirror_in_simgrid(Trial& trial, s4u::NetZone& zone, int number) {
                       link(fmt::format("node {}", transfer.memory_node), limits.node),
                       link("machine", *limits.machine)};
     if (remote) route.push_back(link(fmt::format("link {} {}", cpu.node, transfer.memory_node), limits.link));
-    s4u::Host* from = zone.create_host(fmt::format("{} from {}", number, transfer.cpu), 1)->seal();
-    s4u::Host* to = zone.create_host(fmt::format("{} to {}", number, transfer.cpu), 1)->seal();
-    zone.add_route(from->get_netpoint(), to->get_netpoint(), nullptr, nullptr, route, false);
-    s4u::Actor::create("transfer", from, [&transfer, from, to] {
+    s4u::Host* from = platform.add_host(fmt::format("{} from {}", number, transfer.cpu))->seal();
+    s4u::Host* to = platform.add_host(fmt::format("{} to {}", number, transfer.cpu))->seal();
+    platform.add_route(*from, *to, route);
+    s4u::Actor::init("transfer", from)->start([&transfer, from, to] {
       s4u::this_actor::sleep_until(to_seconds(transfer.start.due()));
       s4u::Comm::sendto(from, to, static_cast<std::uint64_t>(transfer.bytes));
       transfer.simgrids_s = s4u::Engine::get_clock();
@@ -98,10 +97,10 @@ TEST_CASE("flows end when SimGrid's solver says") {
                        words[3].data(), words[4].data(), static_cast<char*>(nullptr)};
   int count = words.size();
   s4u::Engine engine(&count, arguments.data());
-  s4u::NetZone* zone = s4u::create_full_zone("world");
+  Platform platform(engine);
   std::deque<Trial> trials;
-  for (int seed = 1; seed <= 8; ++seed) mirror_in_simgrid(trials.emplace_back(seed), *zone, seed);
-  zone->seal();
+  for (int seed = 1; seed <= 8; ++seed) mirror_in_simgrid(trials.emplace_back(seed), platform, seed);
+  platform.seal();
   engine.run();
 
   for (Trial& trial : trials) {

@@ -1,0 +1,59 @@
+#include "models/jobs/guest/pinner.hpp"
+
+#include <algorithm>
+
+namespace pinsim {
+
+void PinSpec::declare(Keys& keys) {
+  constexpr std::int64_t most_pages = max_region_bytes / page_bytes;
+  keys.count("locked_vm_cache", locked_vm_cache_pages,
+             "Pages that a thread charges to locked_vm ahead, at a time.")
+      .range(0, most_pages);
+  keys.count("batch_pages", batch_pages, "Pages pinned under one hold of mmap_lock.").range(1, most_pages);
+  keys.choice(
+      "accounting", accounting, {"per_run", "upfront", "atomic"},
+      "When locked_vm is charged: for each run under mmap_lock, once for a whole call, or for each run "
+      "with no lock.");
+  keys.size("memlock_limit", memlock_limit_bytes, "RLIMIT_MEMLOCK.");
+  keys.flag("folios", folios, "A huge page is pinned in one step, not 4 KiB at a time.");
+  keys.choice("lockless", lockless, {"off", "caller", "all"},
+              "Who pins pages that are present without mmap_lock, as pin_user_pages_fast does.");
+  keys.size(
+      "uncharged", uncharged_bytes,
+      "This much at the start of the guest needs no charge, as device memory and pages charged already.");
+  keys.size("fail_at", fail_at_bytes, "Pinning the page at this offset in the guest fails.");
+}
+
+Outcome memlock_exceeded() { return {"enomem", "RLIMIT_MEMLOCK"}; }
+
+Wait Pinner::lock_accounts(Task& task) const {
+  return is_atomic() ? Wait() : process.mmap_lock.down_write(task);
+}
+
+Wait Pinner::update_accounts(Task& task) const {
+  const CostSpec& costs = task.system.costs;
+  const bool fetches_counter = is_atomic() && process.alive > 1;  // from another thread's cache
+  return task.compute(fetches_counter ? costs.lock_handover_ns : costs.locked_vm_update_ns);
+}
+
+bool Pinner::add_to_locked_vm(Bytes change) {
+  if (change > 0 && !fits(change)) return false;
+  process.locked_vm += change;
+  locked_peak_bytes = std::max(locked_peak_bytes, process.locked_vm);
+  return true;
+}
+
+FineNanos Pinner::unlock_accounts(Task& task) const {
+  return is_atomic() ? 0 : process.mmap_lock.release_write(task);
+}
+
+Stretch Pinner::change_locked_vm(Task& task, Bytes change, bool& done) {
+  done = true;
+  if (change == 0) co_return;
+  co_await lock_accounts(task);
+  co_await update_accounts(task);
+  done = add_to_locked_vm(change);
+  co_await task.compute(unlock_accounts(task));
+}
+
+}  // namespace pinsim

@@ -1,0 +1,137 @@
+#include "models/jobs/guest/vfio.hpp"
+
+#include <fmt/format.h>
+
+namespace pinsim {
+namespace {
+
+constexpr int most_measured_threads = 32;
+
+bool has_generic_pinning_costs(const CostSpec& costs) {
+  const CostSpec generic;
+  return costs.walk_thp_ns == generic.walk_thp_ns && costs.walk_hugetlb_ns == generic.walk_hugetlb_ns &&
+         costs.pin_page_ns == generic.pin_page_ns;
+}
+
+}  // namespace
+
+void VfioSpec::declare(Keys& keys) {
+  keys.count("threads", threads, "The most threads for a map call, the caller included.")
+      .range(1, max_threads);
+  pin.declare(keys);
+  keys.size("min_chunk", min_chunk_bytes, "The least that is worth a thread.")
+      .range(page_bytes, max_region_bytes);
+  keys.size("align", align_bytes, "Chunks end on multiples of this.").range(slab_bytes, max_region_bytes);
+  keys.choice("threads_in", threads_in, {"kernel", "vmm"},
+              "Whether padata shares out a call, or QEMU's own threads each map a slice.");
+  keys.flag("container_lock", container_lock, "A map call holds the container's mutex from start to end.");
+  keys.section("helpers", helpers, "padata's helper threads.");
+}
+
+void VfioSpec::check(const CheckContext& context) const {
+  if (align_bytes % slab_bytes != 0) throw BadKey("align", "must be a multiple of 2 MiB");
+  if (threads > 1)
+    context.remarks.note("pinning with several threads needs patches that are not in mainline Linux");
+  if (threads > 1 && threads_in == ThreadsIn::kernel) helpers.check(context);
+  if (pin.accounting != PinSpec::Accounting::per_run || pin.folios ||
+      pin.lockless != PinSpec::Lockless::off || threads_in == ThreadsIn::vmm) {
+    context.remarks.not_validated("no measurement of this alternative way of pinning has been published");
+  }
+  const VfioSpec proposal;
+  if (threads > 1 && (min_chunk_bytes != proposal.min_chunk_bytes || align_bytes != proposal.align_bytes))
+    context.remarks.not_validated("no published table has another min_chunk or align");
+  if (threads > most_measured_threads)
+    context.remarks.not_validated(
+        fmt::format("no published table pins with more than {} threads", most_measured_threads));
+  if (context.machine.calibrated_on && has_generic_pinning_costs(context.machine.costs))
+    context.remarks.not_validated(
+        "the machine's calibration left out pinning, whose costs are typical values");
+}
+
+VfioContainer::VfioContainer(const VfioSpec& spec, Pinner& pinner)
+    : spec_(spec),
+      pinner_(pinner),
+      lock_(pinner.process.system, pinner.process.ledger.lock_class(container_lock_name)) {}
+
+Outcome VfioContainer::map(Thread& caller, PinnedRegion& memory, Range range, Staffing& staffing) {
+  const Dma dma{&memory, range};
+  if (spec_.threads_in == VfioSpec::ThreadsIn::vmm) return map_in_slices(caller, dma, staffing);
+  return ioctl(caller, dma, spec_.threads, staffing);
+}
+
+// vfio_dma_do_map()
+Outcome VfioContainer::ioctl(Thread& caller, const Dma& dma, int threads, Staffing& staffing) {
+  Outcome outcome;
+  caller.in_kernel([&] {
+    if (spec_.container_lock) caller.step([&] { return lock_.lock(caller.task); });
+    outcome = pin_map_dma(caller, dma, threads, staffing);
+    if (outcome.ok()) mapped_.push_back(dma);
+    if (spec_.container_lock) caller.step([&] { return lock_.unlock(caller.task); });
+  });
+  return outcome;
+}
+
+Outcome VfioContainer::pin_map_dma(Thread& caller, const Dma& dma, int threads, Staffing& staffing) {
+  PinnedRegion& memory = *dma.memory;
+  const bool upfront = spec_.pin.accounting == PinSpec::Accounting::upfront;
+  bool charged = true;
+  if (upfront) caller.run(pinner_.change_locked_vm(caller.task, dma.range.size(), charged));
+  if (!charged) return memlock_exceeded();
+
+  PadataJob job{.range = dma.range,
+                .min_chunk = spec_.min_chunk_bytes,
+                .align = spec_.align_bytes,
+                .max_threads = threads};
+  job.work = [&](Thread& thread, Range chunk) {
+    Outcome outcome;
+    thread.run(pin_chunk(thread.task, pinner_, memory, chunk, outcome));
+    return outcome;
+  };
+  job.undo = [&](Thread& thread, Range range) {
+    thread.run(unpin(thread.task, pinner_, memory, range, upfront ? 0 : memory.chargeable(range, spec_.pin)));
+  };
+  Outcome outcome = padata_do_multithreaded(caller, job, spec_.helpers, staffing);
+
+  if (upfront) {
+    const Bytes kept = outcome.ok() ? memory.chargeable(dma.range, spec_.pin) : 0;
+    caller.run(pinner_.change_locked_vm(caller.task, kept - dma.range.size(), charged));
+  }
+  return outcome;
+}
+
+// Equal slices, each a call of its own from a thread in QEMU's cgroup and at its nice value.
+Outcome VfioContainer::map_in_slices(Thread& caller, const Dma& dma, Staffing& staffing) {
+  const Bytes even_share = div_round_up(dma.range.size(), spec_.threads);
+  const Bytes slice = round_up(std::max(even_share, spec_.min_chunk_bytes), spec_.align_bytes);
+  const int slices = static_cast<int>(div_round_up(dma.range.size(), slice));
+  staffing = {slices, slices < spec_.threads ? "size" : "threads", slice};
+
+  Outcome first_error;
+  int unfinished = slices;
+  std::vector<Thread*> mappers;
+  for (Bytes start = dma.range.start; start < dma.range.end; start += slice) {
+    const Dma part{dma.memory, {start, std::min(start + slice, dma.range.end)}};
+    const auto map_part = [&, part](Thread& thread) {
+      Staffing alone;
+      Outcome outcome = ioctl(thread, part, 1, alone);
+      if (first_error.ok()) first_error = std::move(outcome);
+      // Its idleness would hide that the others still queue for the mutex.
+      if (--unfinished > 0 && spec_.container_lock) thread.task.close_account();
+    };
+    mappers.push_back(
+        &caller.pthread_create(fmt::format("mapper {}", mappers.size()), caller.task.attributes(), map_part));
+  }
+  caller.supervise(mappers);
+  return first_error;
+}
+
+void VfioContainer::unmap_all(Thread& caller) {
+  caller.in_kernel([&] {
+    for (const Dma& dma : std::exchange(mapped_, {})) {
+      caller.run(
+          unpin(caller.task, pinner_, *dma.memory, dma.range, dma.memory->chargeable(dma.range, spec_.pin)));
+    }
+  });
+}
+
+}  // namespace pinsim

@@ -1,0 +1,258 @@
+// Starting a guest with a passed-through device: QEMU's own start-up, preallocation if it is asked for, and
+// the map calls that pin every page.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "models/jobs/guest/vm_start_spec.hpp"
+
+namespace pinsim {
+namespace {
+
+// QEMU's q35 machine leaves room for devices below 4 GiB: a guest of 2.75 GiB or more has only 2 GiB there.
+constexpr Bytes split_from_bytes = 11 * GiB / 4;
+constexpr Bytes low_memory_bytes = 2 * GiB;
+
+class Phase {
+ public:
+  void start(Nanos now) { start_ = now; }
+  void stop(Nanos now) { stop_ = now; }
+  [[nodiscard]] bool over() const { return stop_ != never; }
+  [[nodiscard]] Nanos elapsed(Nanos now) const { return start_ == never ? 0 : std::min(stop_, now) - start_; }
+
+ private:
+  Nanos start_ = never;
+  Nanos stop_ = never;
+};
+
+struct Guest {
+  Pinner pinner;
+  std::deque<PinnedRegion> zones;
+  std::deque<VfioContainer> containers;
+  Phase qemu;
+  Phase prealloc;
+  Phase all_calls;
+  Phase largest_call;
+  Bytes largest_call_bytes = 0;
+  Staffing staffing;
+  int prealloc_threads = 0;
+  Thread* other_locker = nullptr;  // once its call has begun
+  std::optional<bool> other_lock_fitted;
+};
+
+class VmStart : public Job {
+ public:
+  void declare(Keys& keys) override { spec_.declare(keys); }
+  void check(const CheckContext& context) const override { spec_.check(context); }
+
+  [[nodiscard]] int thread_count() const override {
+    const int zones_at_once = spec_.zones_together ? std::max<int>(std::ssize(spec_.listed_zones), 1) : 1;
+    const int others = spec_.other_lock.memory_bytes > 0 ? 2 : 1;  // QEMU's main thread is one
+    return std::max(spec_.prealloc.threads * zones_at_once, spec_.vfio.threads) + others;
+  }
+
+  [[nodiscard]] std::vector<std::string> lock_names() const override {
+    return {pmd_lock_name, Region::fault_mutex_name, container_lock_name};
+  }
+
+  Outcome run(Thread& main) override {
+    Guest& guest = guests_.emplace_back(Pinner{main.process, spec_.vfio.pin});
+    if (spec_.signal_at_ns) main.process.signal_at = main.task.now() + *spec_.signal_at_ns;
+
+    Outcome outcome = start_qemu(main, guest);
+    if (outcome.ok() && spec_.prealloc.threads > 0) outcome = preallocate_zones(main, guest);
+    if (outcome.ok() && spec_.devices > 0) outcome = pin(main, guest);
+    if (outcome.ok()) {
+      audit(guest, memlock_needed(guest));
+      return outcome;
+    }
+
+    for (VfioContainer& container : guest.containers) container.unmap_all(main);
+    audit(guest, 0);
+    for (PinnedRegion& zone : guest.zones) zone.region.release();
+    if (outcome.reason == memlock_exceeded().reason) outcome.reason = why_memlock_fell_short(guest);
+    main.system.remarks.not_validated(
+        "no published table has a start that fails; the cost of unpinning is assumed");
+    return outcome;
+  }
+
+  void report(const Figures& figures, Nanos now) const override;
+
+ private:
+  static void audit(const Guest& guest, Bytes pinned_bytes) {
+    invariant(guest.pinner.process.locked_vm == pinned_bytes, "locked_vm counts every pinned page once");
+    for (const PinnedRegion& zone : guest.zones) {
+      invariant(pinned_bytes == 0 || zone.region.resident_bytes() == zone.region.size(),
+                "a pinned page is in memory, once");
+    }
+  }
+
+  [[nodiscard]] Bytes memlock_needed(const Guest& guest) const {
+    Bytes once = 0;
+    for (const PinnedRegion& zone : guest.zones)
+      once += zone.chargeable({0, zone.region.size()}, spec_.vfio.pin);
+    return once * spec_.containers();
+  }
+
+  [[nodiscard]] std::string why_memlock_fell_short(const Guest& guest) const {
+    const Bytes needed = memlock_needed(guest);
+    const Bytes allowed = *spec_.vfio.pin.memlock_limit_bytes;
+    return fmt::format("{} must be locked, and RLIMIT_MEMLOCK allows {}{}", readable_size(needed),
+                       readable_size(allowed), needed <= allowed ? ", but more was charged for a while" : "");
+  }
+
+  void lock_and_unlock(Thread& thread, Guest& guest) const {
+    const Bytes bytes = spec_.other_lock.memory_bytes;
+    thread.task.close_account();
+    thread.sleep_for(spec_.other_lock.at_ns);
+    if (guest.all_calls.over()) return;
+    guest.other_locker = &thread;
+    bool fitted = false;
+    thread.run(guest.pinner.change_locked_vm(thread.task, bytes, fitted));
+    guest.other_lock_fitted = fitted;
+    if (fitted) thread.run(guest.pinner.change_locked_vm(thread.task, -bytes, fitted));
+  }
+
+  Outcome start_qemu(Thread& main, Guest& guest) const {
+    const System& system = main.system;
+    Bytes total = 0;
+    for (const ZoneSpec& zone : spec_.zones()) {
+      const RegionSpec region{zone.memory_bytes, spec_.pages, zone.numa, spec_.fragmentation};
+      total += guest.zones.emplace_back(main.process, region, total).region.size();
+    }
+    const FineNanos per_gib_ns =
+        system.costs.qemu_per_gib_ns +
+        (spec_.pages == PageKind::hugetlb ? system.costs.hugetlb_reserve_per_gib_ns : 0);
+    guest.qemu.start(main.task.now());
+    const FineNanos work_ns = system.costs.qemu_start_ns + per_gib_ns * static_cast<double>(total) / GiB;
+    main.compute(spec_.signal_at_ns ? std::min<FineNanos>(work_ns, *spec_.signal_at_ns) : work_ns);
+    guest.qemu.stop(main.task.now());
+
+    // hugetlb pages are reserved by mmap(), so a shortage shows before any is touched.
+    const Bytes free = system.memory.free_bytes();
+    if ((spec_.pages == PageKind::hugetlb || spec_.pages == PageKind::gigantic) && total > free) {
+      return {"enomem", fmt::format("{} of hugetlb pages needed; {} are free", readable_size(total),
+                                    readable_size(free))};
+    }
+    return unless_signalled(main);
+  }
+
+  static Outcome unless_signalled(const Thread& main) {
+    return main.process.signal_pending(main.task) ? interrupted() : Outcome();
+  }
+
+  Outcome preallocate_zones(Thread& main, Guest& guest) const {
+    std::vector<Backend> backends;
+    for (const ZoneSpec& zone : spec_.zones())
+      backends.push_back({&guest.zones[backends.size()].region, zone.prealloc_cpus});
+    const std::size_t at_once = spec_.zones_together ? backends.size() : 1;
+    guest.prealloc.start(main.task.now());
+    for (std::size_t first = 0; first < backends.size(); first += at_once) {
+      const int threads = preallocate(main, spec_.prealloc, std::span(backends).subspan(first, at_once));
+      guest.prealloc_threads = std::max(guest.prealloc_threads, threads);
+    }
+    guest.prealloc.stop(main.task.now());
+    for (const Backend& backend : backends) {
+      if (!backend.region->shortage().empty()) return {"enomem", backend.region->shortage()};
+    }
+    return unless_signalled(main);
+  }
+
+  Outcome pin(Thread& main, Guest& guest) const {
+    const Bytes split = spec_.total_bytes() >= split_from_bytes ? low_memory_bytes : 0;
+    if (spec_.other_lock.memory_bytes > 0) {
+      main.start("mlock", main.task.attributes(),
+                 [this, &guest](Thread& thread) { lock_and_unlock(thread, guest); });
+    }
+    Outcome outcome;
+    guest.all_calls.start(main.task.now());
+    while (std::ssize(guest.containers) < spec_.containers() && outcome.ok()) {
+      guest.containers.emplace_back(spec_.vfio, guest.pinner);
+      for (PinnedRegion& zone : guest.zones) {
+        const Bytes cut = std::clamp<Bytes>(split - zone.offset, 0, zone.region.size());
+        for (const Range range : {Range{0, cut}, Range{cut, zone.region.size()}}) {
+          if (range.size() > 0 && outcome.ok()) outcome = map(main, guest, zone, range);
+        }
+      }
+    }
+    guest.all_calls.stop(main.task.now());
+    if (guest.other_locker != nullptr) main.join(*guest.other_locker);
+    return outcome;
+  }
+
+  static Outcome map(Thread& main, Guest& guest, PinnedRegion& zone, Range range) {
+    Staffing unreported;
+    if (range.size() <= guest.largest_call_bytes)
+      return guest.containers.back().map(main, zone, range, unreported);
+    guest.largest_call_bytes = range.size();
+    guest.largest_call = {};
+    guest.largest_call.start(main.task.now());
+    Outcome outcome = guest.containers.back().map(main, zone, range, guest.staffing);
+    guest.largest_call.stop(main.task.now());
+    return outcome;
+  }
+
+  VmStartSpec spec_;
+  std::deque<Guest> guests_;
+};
+
+// Of several instances: the longest times, the sums of amounts, and the threads of the slowest call.
+void VmStart::report(const Figures& figures, Nanos now) const {
+  const auto largest = [this](auto amount_of) {
+    std::int64_t most = 0;
+    for (const Guest& guest : guests_) most = std::max<std::int64_t>(most, amount_of(guest));
+    return most;
+  };
+  const auto sum = [this](auto amount_of) {
+    std::int64_t total = 0;
+    for (const Guest& guest : guests_) total += amount_of(guest);
+    return total;
+  };
+  const auto longest_s = [&](Phase Guest::* phase) {
+    return to_seconds(largest([&](const Guest& guest) { return (guest.*phase).elapsed(now); }));
+  };
+
+  figures.add("qemu_s", longest_s(&Guest::qemu), "QEMU's own start-up.");
+  figures.add("prealloc_s", longest_s(&Guest::prealloc), "Preallocation.",
+              spec_.prealloc.threads > 0 ? Rank::headline : Rank::detail);
+  figures.add("pin_s", longest_s(&Guest::largest_call), "The largest map call.", Rank::headline);
+  figures.add("pin_all_s", longest_s(&Guest::all_calls), "All map calls.");
+  const auto slowest = std::ranges::max_element(
+      guests_, {}, [now](const Guest& guest) { return guest.largest_call.elapsed(now); });
+  (slowest == guests_.end() ? Staffing() : slowest->staffing).report(figures);
+  figures.add("prealloc_threads_used", largest([](const Guest& guest) { return guest.prealloc_threads; }),
+              "The most preallocation threads at a time.");
+  figures.add("locked_bytes", sum([](const Guest& guest) { return guest.pinner.process.locked_vm; }),
+              "locked_vm at the end.");
+  figures.add("locked_peak_bytes", largest([](const Guest& guest) { return guest.pinner.locked_peak_bytes; }),
+              "A guest's locked_vm at its highest, with what was charged ahead.");
+  figures.add("memlock_needed_bytes", largest([this](const Guest& guest) { return memlock_needed(guest); }),
+              "What a guest's pinned pages count against RLIMIT_MEMLOCK.");
+  const bool tried = sum([](const Guest& guest) { return guest.other_lock_fitted.has_value(); }) > 0;
+  const bool refused = sum([](const Guest& guest) { return guest.other_lock_fitted == false; }) > 0;
+  figures.add("other_lock_status", tried ? FigureValue(refused ? "enomem" : "ok") : FigureValue(),
+              "How the other locking call ended.",
+              spec_.other_lock.memory_bytes > 0 ? Rank::headline : Rank::detail);
+
+  const Figures iommu = figures.under("iommu");
+  iommu.add("map_calls", sum([](const Guest& guest) { return guest.pinner.iommu_map_calls; }),
+            "Calls of iommu_map: one for each run.");
+  const std::array names{"pages_4k", "pages_2m", "pages_1g"};
+  for (std::size_t size = 0; size < names.size(); ++size) {
+    iommu.add(names[size], sum([size](const Guest& guest) { return guest.pinner.iommu_pages[size]; }),
+              "IOMMU mappings of this size that were made.");
+  }
+}
+
+}  // namespace
+
+JobType vm_start_job() {
+  return {"vm_start",
+          "Starts a guest with a passed-through device: QEMU, preallocation and VFIO pinning.",
+          make_job<VmStart>,
+          {"qemu_s", "prealloc_s", "pin_all_s"},
+          {"pin_s"}};
+}
+
+}  // namespace pinsim

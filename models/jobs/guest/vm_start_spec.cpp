@@ -1,0 +1,104 @@
+#include "models/jobs/guest/vm_start_spec.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace pinsim {
+namespace {
+
+constexpr std::size_t max_zones = 128;  // QEMU's MAX_NODES
+
+void check_memory(const VmStartSpec& spec, const Topology& topology) {
+  const std::vector<ZoneSpec>& zones = spec.listed_zones;
+  if (zones.empty() && !spec.memory_bytes) throw BadKey("", "the key `memory` is missing");
+  if (zones.size() > max_zones) throw BadKey("zones", fmt::format("the limit is {} zones", max_zones));
+  const Bytes total = spec.total_bytes();
+  if (spec.memory_bytes.value_or(total) != total)
+    throw BadKey("memory", fmt::format("the zones add up to {}; leave this key out", readable_size(total)));
+  if (!zones.empty() && spec.numa.policy != NumaSpec::Policy::local)
+    throw BadKey("numa", "give each zone its own `numa`");
+  if (total > max_region_bytes)
+    throw BadKey("zones", "the limit for a guest is " + readable_size(max_region_bytes));
+  check_under("numa", [&] { spec.numa.check(topology); });
+  for (std::size_t index = 0; index < zones.size(); ++index) {
+    check_under(fmt::format("zones.{}.numa", index), [&] { zones[index].numa.check(topology); });
+    topology.check_cpus(fmt::format("zones.{}.prealloc_cpus", index), zones[index].prealloc_cpus);
+  }
+}
+
+void check_failures(const VmStartSpec& spec) {
+  if (spec.vfio.pin.fail_at_bytes >= spec.total_bytes())
+    throw BadKey("fail_at", "this is past the end of the guest");
+  if (spec.devices > 0) return;
+  if (spec.vfio.pin.fail_at_bytes) throw BadKey("fail_at", "nothing is pinned with `devices: 0`");
+  if (spec.other_lock.memory_bytes > 0) throw BadKey("other_lock", "nothing is pinned with `devices: 0`");
+}
+
+void remark_on(const VmStartSpec& spec, const CheckContext& context) {
+  Remarks& remarks = context.remarks;
+  remarks.note("a guest's start leaves out device resets and BARs, firmware, and reclaim on a full host");
+  const bool fragmented = spec.fragmentation.small_page_share > 0 || spec.fragmentation.compaction_share > 0;
+  if (fragmented && spec.pages != PageKind::thp) remarks.warn("fragmentation affects only `pages: thp`");
+
+  const auto unmeasured = [&remarks](bool applies, std::string_view what) {
+    if (applies) remarks.not_validated(fmt::format("no published table has {}", what));
+  };
+  unmeasured(spec.pages == PageKind::small || spec.pages == PageKind::gigantic,
+             "a guest of 4 KiB or gigantic pages");
+  unmeasured(fragmented, "a fragmented host; the cost of compaction is assumed");
+  unmeasured(!spec.listed_zones.empty() || spec.numa.policy != NumaSpec::Policy::local,
+             "a guest whose memory is placed away from its threads, or in zones");
+  unmeasured(context.instances > 1, "several guests that start at once");
+  unmeasured(spec.containers() > 1, "a guest with a virtual IOMMU");
+}
+
+}  // namespace
+
+void ZoneSpec::declare(Keys& keys) {
+  keys.size("memory", memory_bytes, "The zone's size.").required().range(page_bytes, max_region_bytes);
+  keys.section("numa", numa, "Where its pages come from.");
+  keys.index_set("prealloc_cpus", prealloc_cpus, "The affinity of its preallocation threads.");
+}
+
+void OtherLockSpec::declare(Keys& keys) {
+  keys.size("memory", memory_bytes, "How much it locks, and unlocks again; 0 is no such call.")
+      .range(0, max_region_bytes);
+  keys.duration("at", at_ns, "When, from the start of pinning. After its end, the call is not made.");
+}
+
+void VmStartSpec::declare(Keys& keys) {
+  keys.size("memory", memory_bytes, "The guest's memory; required unless it has zones.")
+      .range(page_bytes, max_region_bytes);
+  declare_pages(keys, pages);
+  keys.section("numa", numa, "Where its pages come from.");
+  keys.list("zones", listed_zones, "Memory backends, in place of `memory` and `numa`.");
+  keys.flag("zones_together", zones_together, "Preallocate the zones at the same time, not in turn.");
+  keys.section("fragmentation", fragmentation, "How hard transparent huge pages are to come by.");
+  prealloc.declare(keys);
+  keys.count("devices", devices, "Passed-through devices; 0 skips pinning.").range(0, 256);
+  keys.flag("viommu", viommu, "The guest has an IOMMU, so each device pins and charges all memory again.");
+  vfio.declare(keys);
+  keys.duration("signal_at", signal_at_ns, "QEMU gets a fatal signal this long after the job's start.");
+  keys.section("other_lock", other_lock, "Another call of the process that counts against RLIMIT_MEMLOCK.");
+}
+
+void VmStartSpec::check(const CheckContext& context) const {
+  check_memory(*this, context.topology);
+  check_failures(*this);
+  prealloc.check(context);
+  if (devices > 0) vfio.check(context);
+  remark_on(*this, context);
+}
+
+std::vector<ZoneSpec> VmStartSpec::zones() const {
+  return listed_zones.empty() ? std::vector<ZoneSpec>{{*memory_bytes, numa}} : listed_zones;
+}
+
+Bytes VmStartSpec::total_bytes() const {
+  Bytes total = 0;
+  for (const ZoneSpec& zone : zones()) total += zone.memory_bytes;
+  return total;
+}
+
+}  // namespace pinsim

@@ -1,0 +1,41 @@
+// Threads that only compute.
+#include "models/jobs/job.hpp"
+#include "models/jobs/loads/remote_charge.hpp"
+#include "models/jobs/thread.hpp"
+
+namespace pinsim {
+namespace {
+
+class CpuJob : public Job {
+ public:
+  void declare(Keys& keys) override {
+    keys.count("threads", threads_, "Threads.").range(1, max_threads);
+    keys.duration("work", work_ns_,
+                  "CPU time for each thread, alone on a core; without it the job is endless.");
+    remote_.declare(keys);
+  }
+
+  void check(const CheckContext& context) const override { remote_.check(context); }
+
+  [[nodiscard]] int thread_count() const override { return threads_; }
+  [[nodiscard]] bool endless() const override { return !work_ns_; }
+
+  Outcome run(Thread& main) override {
+    main.run_on_threads(threads_, [this](Thread& thread, int /*index*/) {
+      remote_.apply_to(thread.task);
+      thread.compute(static_cast<FineNanos>(work_ns_.value_or(longest_step_ns)));
+    });
+    return {};
+  }
+
+ private:
+  int threads_ = 1;
+  std::optional<Nanos> work_ns_;
+  RemoteChargeSpec remote_;
+};
+
+}  // namespace
+
+JobType cpu_job() { return {"cpu", "Threads that only compute.", make_job<CpuJob>}; }
+
+}  // namespace pinsim

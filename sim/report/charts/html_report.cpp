@@ -1,0 +1,180 @@
+#include "sim/report/charts/html_report.hpp"
+
+#include <algorithm>
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "sim/io/text.hpp"
+#include "sim/report/table.hpp"
+#include "sim/scenario/yaml.hpp"
+
+namespace pinsim {
+namespace {
+
+using HtmlElement = pugi::xml_node;
+
+constexpr std::size_t max_table_rows = 2000;
+constexpr std::size_t max_jobs = 6;
+
+constexpr const char* style = R"(
+body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 1180px; margin: 2em auto; padding: 0 1.2em }
+h1 { font-size: 1.6em; margin-bottom: .2em; overflow-wrap: anywhere }
+h2 { font-size: 1.15em; margin-top: 2em; padding-bottom: .2em; border-bottom: 1px solid #ddd }
+svg { display: block; max-width: 100%; height: auto; margin: 1em 0 }
+p, li { color: #555 }
+.scroll { overflow: auto; max-height: 36em }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .25em .8em; text-align: right; white-space: nowrap }
+th { position: sticky; top: 0; background: #eef2f5 }
+tr:nth-child(even) { background: #f8f9fa }
+.text { text-align: left }
+.key { font-weight: 600 }
+pre { background: #f8f9fa; padding: 1em; margin: 0 }
+)";
+
+// The library writes the text as text, whatever is in it.
+HtmlElement add(HtmlElement parent, const char* tag, const std::string& text = "") {
+  HtmlElement element = parent.append_child(tag);
+  if (!text.empty()) element.text() = text.c_str();
+  return element;
+}
+
+HtmlElement add_scrolling(HtmlElement parent, const char* tag) {
+  HtmlElement frame = add(parent, "div");
+  frame.append_attribute("class") = "scroll";
+  return add(frame, tag);
+}
+
+void add_picture(HtmlElement parent, const Picture& picture, const std::string& description) {
+  pugi::xml_document image;
+  if (!image.load_string(picture.render(ImageType::svg).c_str()))
+    throw std::runtime_error("gnuplot wrote a broken SVG");
+  HtmlElement svg = parent.append_copy(image.document_element());
+  svg.append_attribute("role") = "img";
+  svg.child("title").text() = description.c_str();
+  for (const pugi::xpath_node& tooltip : svg.select_nodes(".//g/title"))
+    tooltip.parent().remove_child(tooltip.node());
+}
+
+std::vector<const SavedResults::Column*> table_columns(const SavedResults& results,
+                                                       std::vector<std::string> paths) {
+  for (const std::string& job : results.jobs()) {
+    for (const char* name : {"time_s", "cpu_s", "threads_used", "limited_by", "status"}) {
+      paths.push_back("jobs." + job + "." + name);
+    }
+  }
+  paths.emplace_back("status");
+  std::vector<const SavedResults::Column*> columns;
+  for (const std::string& path : paths) {
+    const SavedResults::Column* column = results.figure(path);
+    if (column == nullptr || std::ranges::count(columns, column) > 0) continue;
+    const auto is_dull = [](const FigureValue& value) {
+      return value == FigureValue() || value == FigureValue("ok");
+    };
+    if (!std::ranges::all_of(column->values, is_dull)) columns.push_back(column);
+  }
+  return columns;
+}
+
+void add_table(HtmlElement body, const SavedResults& results, const std::vector<std::string>& figures) {
+  add(body, "h2", "Results");
+  if (results.size > max_table_rows)
+    add(body, "p", fmt::format("The first {} of {} points.", max_table_rows, results.size));
+  HtmlElement table = add_scrolling(body, "table");
+  std::vector<HtmlElement> rows(std::min(results.size, max_table_rows));
+  const HtmlElement heading = add(add(table, "thead"), "tr");
+  const HtmlElement content = add(table, "tbody");
+  for (HtmlElement& row : rows) row = add(content, "tr");
+
+  const auto add_column = [&](const SavedResults::Column& column, bool is_key) {
+    const auto is_text = [](const FigureValue& value) { return std::holds_alternative<std::string>(value); };
+    const std::string classes =
+        std::string(is_key ? "key " : "") + (std::ranges::any_of(column.values, is_text) ? "text" : "");
+    const auto add_cell = [&](HtmlElement row, const char* tag, const std::string& text) {
+      HtmlElement cell = add(row, tag, one_line(text));
+      if (!classes.empty()) cell.append_attribute("class") = classes.c_str();
+      return cell;
+    };
+    add_cell(heading, "th", results.label(column.path)).append_attribute("title") = column.path.c_str();
+    for (std::size_t point = 0; point < rows.size(); ++point) {
+      const FigureValue& value = column.values[point];
+      add_cell(rows[point], "td",
+               is_key ? key_text(column.path, value) : readable_figure(column.path, value));
+    }
+  };
+  for (const SavedResults::Column& key : results.keys) add_column(key, true);
+  for (const SavedResults::Column* column : table_columns(results, figures)) add_column(*column, false);
+}
+
+void add_breakdowns(HtmlElement body, const SavedResults& results, bool is_sweep) {
+  add(body, "h2", "Where the time goes");
+  std::vector<std::string> jobs = is_sweep ? results.jobs() : std::vector<std::string>{""};
+  if (jobs.size() > max_jobs) add(body, "p", fmt::format("The first {} of {} jobs.", max_jobs, jobs.size()));
+  jobs.resize(std::min(jobs.size(), max_jobs));
+  for (const std::string& job : jobs) {
+    const std::string title = job.empty() ? "Each job" : "Job " + job;
+    if (const std::optional<Picture> chart = breakdown_chart(results, job, title))
+      add_picture(body, *chart, title);
+  }
+}
+
+void add_head(HtmlElement html, const std::string& title) {
+  const HtmlElement head = add(html, "head");
+  add(head, "meta").append_attribute("charset") = "utf-8";
+  const auto add_meta = [&head](const char* attribute, const char* name, const char* content) {
+    HtmlElement meta = add(head, "meta");
+    meta.append_attribute(attribute) = name;
+    meta.append_attribute("content") = content;
+  };
+  add_meta("name", "viewport", "width=device-width, initial-scale=1");
+  add_meta("http-equiv", "Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
+  add(head, "title", title);
+  add(head, "style", style);
+}
+
+}  // namespace
+
+std::string html_report(const SavedResults& results, const std::vector<std::string>& figures,
+                        const ChartOptions& options) {
+  pugi::xml_document page;
+  HtmlElement html = add(page, "html");
+  html.append_attribute("lang") = "en";
+  add_head(html, options.title);
+  const HtmlElement body = add(html, "body");
+  add(body, "h1", options.title);
+  add(body, "p",
+      fmt::format("Predictions by pinsim for {} point{}.", results.size, results.size == 1 ? "" : "s"));
+  if (!results.remarks.empty()) {
+    const HtmlElement list = add(body, "ul");
+    for (std::size_t at = 0; at < std::min<std::size_t>(results.remarks.size(), 30); ++at)
+      add(list, "li", results.remarks[at]);
+  }
+
+  const bool is_sweep = varying_keys(results) > 0;
+  if (is_sweep) {
+    add(body, "h2", "Charts");
+    for (const std::string& figure : figures) {
+      add_picture(body, sweep_chart(results, {figure}, {results.label(figure), options.x}), figure);
+    }
+  }
+  add_breakdowns(body, results, is_sweep);
+  add_table(body, results, figures);
+  add(body, "h2", "Scenario");
+  if (results.scenario.is_null()) {
+    add(body, "p", "CSV does not carry the scenario. Plot the sweep's JSON to have it here.");
+  } else {
+    if (is_sweep) add(body, "p", "The first point, with every default.");
+    add_scrolling(body, "pre").text() = to_yaml(results.scenario).c_str();
+  }
+
+  std::ostringstream text;
+  text << "<!DOCTYPE html>\n";
+  page.save(text, "", pugi::format_raw | pugi::format_no_declaration | pugi::format_no_empty_element_tags);
+
+  // HTML has no end tag for meta, and would mark one as an error.
+  std::string whole = text.str() + "\n";
+  for (std::size_t at = 0; (at = whole.find("</meta>", at)) != std::string::npos;) whole.erase(at, 7);
+  return whole;
+}
+
+}  // namespace pinsim

@@ -1,0 +1,15 @@
+// The answers of `find`, in each format.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/report/format.hpp"
+#include "sim/sweep/search.hpp"
+
+namespace pinsim {
+
+std::string answers_text(const Plan& plan, const Runner& runner, const Question& question,
+                         const std::vector<Answer>& answers, Format format);
+
+}  // namespace pinsim

@@ -1,0 +1,158 @@
+#include "sim/report/text/run_view.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "sim/io/text.hpp"
+#include "sim/report/readable.hpp"
+#include "sim/report/table.hpp"
+
+namespace pinsim {
+namespace {
+
+// The figures under a prefix, with the prefix taken off their paths.
+struct NamedFigure {
+  std::string name;
+  const Figure* figure;
+};
+
+std::vector<NamedFigure> under(const Trial& trial, const std::string& prefix) {
+  std::vector<NamedFigure> entries;
+  for (const Figure& figure : trial.figures) {
+    if (figure.path.starts_with(prefix)) entries.push_back({figure.path.substr(prefix.size()), &figure});
+  }
+  return entries;
+}
+
+bool is_remarkable(const Trial& trial, const Figure& figure) {
+  return !is_unremarkable(figure.value) || !is_unremarkable(trial["max." + figure.path]);
+}
+
+std::string indented(const std::string& text) {
+  std::string result;
+  for (const std::string& line : split(text, '\n')) result += line.empty() ? "" : "  " + line + "\n";
+  return result;
+}
+
+void add_once(Cells& names, const std::string& name) {
+  if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+}
+
+// Things of one kind side by side, such as a job's locks: a column each, or a row each if they are many.
+std::string side_by_side(const Trial& trial, const std::string& prefix, const std::string& heading) {
+  constexpr std::size_t most_columns = 4;
+  constexpr std::size_t most_rows = 32;
+  Cells things;
+  Cells names;
+  Cells headlines;
+  Cells remarkable;
+  std::map<std::string, const Figure*> figures;
+  for (const auto& [path, figure] : under(trial, prefix)) {
+    const std::size_t dot = path.find('.');
+    const std::string name = path.substr(dot + 1);
+    figures[path] = figure;
+    add_once(names, name);
+    if (figure->rank == Rank::headline) add_once(headlines, name);
+    if (!is_remarkable(trial, *figure)) continue;
+    add_once(remarkable, name);
+    if (things.empty() || things.back() != path.substr(0, dot)) things.push_back(path.substr(0, dot));
+  }
+  if (things.empty()) return "";
+  const std::size_t left_out = things.size() - std::min(things.size(), most_rows);
+  things.resize(things.size() - left_out);
+  const bool a_row_each = things.size() > most_columns;
+  if (a_row_each && !headlines.empty()) names = headlines;
+  std::erase_if(names, [&](const std::string& name) { return std::ranges::count(remarkable, name) == 0; });
+
+  std::vector<Cells> rows(1 + (a_row_each ? things : names).size(),
+                          Cells(1 + (a_row_each ? names : things).size()));
+  rows[0][0] = heading;
+  for (std::size_t thing = 1; thing <= things.size(); ++thing) {
+    for (std::size_t name = 1; name <= names.size(); ++name) {
+      const auto cell = [&](std::size_t of_thing, std::size_t of_name) -> std::string& {
+        return a_row_each ? rows[of_thing][of_name] : rows[of_name][of_thing];
+      };
+      const Figure* figure = figures[things[thing - 1] + "." + names[name - 1]];
+      cell(thing, 0) = things[thing - 1];
+      cell(0, name) = (a_row_each ? "" : "  ") + readable_name(names[name - 1]);
+      cell(thing, name) = figure != nullptr ? readable_with_range(trial, *figure) : "-";
+    }
+  }
+  return "\n" + table_text(rows) +
+         (left_out > 0 ? fmt::format("and {} more, which --format json has\n", left_out) : "");
+}
+
+std::string breakdown(const Trial& trial, const std::string& job) {
+  constexpr double bar_width = 30;
+  std::vector<NamedFigure> parts = under(trial, job + "breakdown.");
+  const auto seconds = [](const NamedFigure& part) { return as_number(part.figure->value).value_or(0); };
+  std::ranges::stable_sort(parts, std::greater(), seconds);
+  double total_s = 0;
+  for (const NamedFigure& part : parts) total_s += seconds(part);
+
+  std::vector<Cells> rows{{"where the time went"}};
+  for (const NamedFigure& part : parts) {
+    const double share = seconds(part) / total_s;
+    if (!(share >= 0.0005)) break;
+    rows.push_back({"  " + readable_name(part.name), readable_time(seconds(part)),
+                    readable_figure("share", share), std::string(std::lround(share * bar_width), '#')});
+  }
+  return rows.size() > 1 ? "\n" + table_text(rows) : "";
+}
+
+void add_phases(std::vector<Cells>& rows, const JobSpec& spec, const Trial& trial) {
+  for (const std::string_view phase : spec.type->phases) {
+    const std::string path = fmt::format("jobs.{}.{}", spec.name, phase);
+    const Figure figure{path, trial[path]};
+    if (is_remarkable(trial, figure))
+      rows.push_back({"  " + readable_name(phase), readable_with_range(trial, figure)});
+  }
+}
+
+std::string job_view(const JobSpec& spec, const Trial& trial) {
+  const std::string job = "jobs." + spec.name + ".";
+  std::vector<Cells> rows;
+  for (const auto& [name, figure] : under(trial, job)) {
+    const bool matters = figure->rank == Rank::headline || name == "reason" || name == "threads_capped_by";
+    if (!matters || std::ranges::count(spec.type->phases, name) > 0 || name == "status" ||
+        name.starts_with("breakdown.") || name.starts_with("locks."))
+      continue;
+    if (!is_remarkable(trial, *figure)) continue;
+    rows.push_back({readable_name(name), readable_with_range(trial, *figure)});
+    if (name == "time_s") add_phases(rows, spec, trial);
+    if (name == "limited_by") {
+      rows.back()[1] +=
+          fmt::format(" ({} of the time)", readable_figure("share", trial[job + "limited_by_share"]));
+    }
+  }
+  const std::string copies = spec.instances > 1 ? fmt::format("{} x ", spec.instances) : "";
+  std::string text = fmt::format("\njob {} ({}{}): {}\n", spec.name, copies, spec.type->name,
+                                 readable_figure("", trial[job + "status"]));
+  text += indented(table_text(rows, 0));
+  for (const std::string& part : {breakdown(trial, job), side_by_side(trial, job + "locks.", "lock")}) {
+    if (!part.empty()) text += "\n" + indented(part);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string run_view(const Scenario& scenario, const Trial& trial) {
+  const auto nodes = static_cast<int>(trial.number("topology.numa_nodes").value_or(0));
+  std::string text = fmt::format("{} CPUs on {} node{}", readable_figure("", trial["topology.cpus"]), nodes,
+                                 nodes == 1 ? "" : "s");
+  if (scenario.machine.description) text += ": " + one_line(*scenario.machine.description);
+  if (const std::optional<double> seeds = trial.number("repeat")) {
+    text += fmt::format("\nThe median of {} seeds, and in brackets the range.", *seeds);
+  }
+  text += "\n";
+  for (const JobSpec& job : scenario.jobs) {
+    if (job.instances > 0) text += job_view(job, trial);
+  }
+  return text + side_by_side(trial, "cgroups.", "cgroup") + side_by_side(trial, "nodes.", "node");
+}
+
+}  // namespace pinsim

@@ -1,0 +1,50 @@
+// A sweep for people: a line for each point with the figures that differ, or grids if it has two keys.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sim/report/table.hpp"
+#include "sim/sweep/runner.hpp"
+
+namespace pinsim {
+
+class SweepView {
+ public:
+  // Throws InputError if the scenario's `columns` names a figure that no point has.
+  explicit SweepView(const Plan& plan);
+
+  // Rows are kept for a page at a time. Each call returns the page that it completes, if any.
+  [[nodiscard]] std::string add(const Row& row);
+  [[nodiscard]] std::string finish();
+
+  // Some rows, each with a word in front. `extra` are figures to show whatever their values.
+  [[nodiscard]] std::string compare(const std::vector<std::pair<std::string, Row>>& rows, const Cells& extra);
+
+ private:
+  struct Column {
+    std::string path;
+    bool is_chosen = false;  // by the user, so it is always shown
+    bool is_remarkable = false;
+    Cells cells;
+  };
+
+  void keep(const Row& row);
+  [[nodiscard]] std::vector<const Column*> shown_columns(std::string& footer) const;
+  Cells narrow(std::vector<const Column*>& columns) const;
+  [[nodiscard]] std::vector<Cells> lines(const std::vector<const Column*>& columns) const;
+  [[nodiscard]] std::string grids(std::vector<const Column*> columns) const;
+  [[nodiscard]] std::string grid(const Column& column) const;
+  [[nodiscard]] std::string short_name(const Axis& axis) const;
+
+  const Plan& plan_;
+  std::vector<Column> columns_;
+
+  // Of this page.
+  std::vector<std::size_t> points_;
+  std::vector<Cells> reasons_;  // for the first few failures of jobs
+  std::size_t failures_ = 0;
+};
+
+}  // namespace pinsim

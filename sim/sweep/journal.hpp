@@ -1,0 +1,35 @@
+// The finished runs of a sweep, on disk: they take no memory, and a sweep that was stopped goes on from them.
+//
+// Format 1 is lines of text. The first is {"format": 1, "unfinished_sweep": IDENTITY}. Each further one is
+// either a list of figures' names, or "RUN <tab> OFFSET OF THOSE NAMES <tab> the rest of an encoded trial".
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sim/io/line_store.hpp"
+#include "sim/sweep/trial.hpp"
+
+namespace pinsim {
+
+class Journal {
+ public:
+  // Takes over the runs that the file has, but for those that crashed or ran out of time. Refuses a file
+  // with another identity. With no path, nothing outlives the process.
+  Journal(const std::string& path, const std::string& identity, std::size_t runs);
+
+  [[nodiscard]] bool has(std::size_t run) const { return offsets_[run] != 0; }
+  [[nodiscard]] Trial get(std::size_t run) const;
+  void put(std::size_t run, const Trial& trial);
+
+ private:
+  [[nodiscard]] Trial decode(const std::string& record) const;
+  void take_over(LineStore::Offset first_record);
+
+  LineStore lines_;
+  std::vector<LineStore::Offset> offsets_;
+  std::map<std::size_t, LineStore::Offset> names_by_hash_;
+};
+
+}  // namespace pinsim

@@ -1,0 +1,64 @@
+#include "sim/sweep/runner.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "sim/io/progress.hpp"
+#include "sim/sweep/summary.hpp"
+
+namespace pinsim {
+
+Runner::Runner(const Plan& plan, const std::string& journal_path)
+    : plan_(plan),
+      journal_(journal_path, fmt::format("{} {}/{}", plan.identity(), plan.shard().index, plan.shard().count),
+               plan.runs()) {
+  for (std::size_t run = 0; run < plan.runs(); ++run) {
+    if (plan.original(run) != run) continue;
+    if (journal_.has(run)) {
+      ++resumed_;
+    } else {
+      to_run_.push_back(run);
+    }
+  }
+}
+
+void Runner::run(const PoolOptions& options, const std::function<void(const Row&)>& take) {
+  Progress progress("running", to_run_.size());
+  const bool rows_go_to_terminal = isatty(STDOUT_FILENO) != 0;
+  std::size_t whole_runs = 0;
+  std::size_t taken_rows = 0;
+  const auto take_whole_rows = [&] {
+    while (whole_runs < plan_.runs() && journal_.has(plan_.original(whole_runs))) ++whole_runs;
+    for (; take && plan_.run_of(taken_rows + 1, 0, Side::point) <= whole_runs; ++taken_rows) {
+      if (rows_go_to_terminal) progress.clear();
+      take(row(taken_rows));
+    }
+  };
+  const auto simulate_one = [this](std::size_t index) {
+    Scenario scenario = plan_.scenario(to_run_[index]);
+    return simulate(scenario);
+  };
+  const auto keep = [&](std::size_t index, const Trial& trial) {
+    journal_.put(to_run_[index], trial);
+    if (trial.status == "crashed") ++crashed_;
+    take_whole_rows();
+    progress.advance();
+  };
+  run_each(to_run_.size(), simulate_one, keep, options);
+  take_whole_rows();
+}
+
+Row Runner::row(std::size_t index) const {
+  const auto trial = [&](std::size_t seed, Side side) {
+    return journal_.get(plan_.original(plan_.run_of(index, seed, side)));
+  };
+  Row row{index};
+  for (std::size_t seed = 0; seed < plan_.seeds(); ++seed) {
+    row.trials.push_back(trial(seed, Side::point));
+    if (plan_.sweep().has_baseline()) add_speedups(row.trials.back(), trial(seed, Side::baseline));
+  }
+  row.summary = summarise(row.trials);
+  return row;
+}
+
+}  // namespace pinsim
