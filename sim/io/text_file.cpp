@@ -62,8 +62,6 @@ bool TextFile::decode_more() {
   decoded_.clear();
   next_ = 0;
   icu::UnicodeString(0, units.data(), static_cast<int>(to - units.data())).toUTF8String(decoded_);
-  if (decoded_.find('\0') != std::string::npos)
-    throw InputError(name_ + ": it is not UTF-8 text; save it as that");
   return size > 0 || !decoded_.empty();
 }
 
@@ -72,7 +70,10 @@ bool TextFile::read_line(std::string& line) {
   ++line_number_;
   while (next_ < decoded_.size() || decode_more()) {
     if (next_ < decoded_.size() && std::exchange(after_return_, false) && decoded_[next_] == '\n') ++next_;
-    const std::size_t length = std::strcspn(&decoded_[next_], "\r\n");
+    const auto start = decoded_.begin() + static_cast<std::ptrdiff_t>(next_);
+    const auto length = static_cast<std::size_t>(
+        std::find_if(start, decoded_.end(), [](char letter) { return letter == '\n' || letter == '\r'; }) -
+        start);
     line.append(decoded_, next_, length);
     if (line.size() > max_line_bytes_) refuse_too_large(name_, max_line_bytes_);
     next_ += length;
@@ -83,14 +84,26 @@ bool TextFile::read_line(std::string& line) {
   return !line.empty();
 }
 
-std::string read_text(const std::string& path, std::size_t max_bytes) {
+std::string read_text_or_words(const std::string& path, std::size_t max_bytes) {
   TextFile file(path, max_bytes);
   std::string text;
-  for (std::string line; file.read_line(line); text += '\n') {
+  for (std::string line; file.read_line(line);) {
+    if (file.line_number() > 1) text += '\n';
     text += line;
     if (text.size() > max_bytes) refuse_too_large(file.name(), max_bytes);
   }
   return plain_text(std::move(text));
+}
+
+void refuse_unless_text(const std::string& name, std::string_view text) {
+  if (text.find('\0') != std::string::npos)
+    throw InputError(name + ": it is not UTF-8 text; save it as that");
+}
+
+std::string read_text(const std::string& path, std::size_t max_bytes) {
+  std::string text = read_text_or_words(path, max_bytes);
+  refuse_unless_text(source_name(path), text);
+  return text;
 }
 
 }  // namespace pinsim

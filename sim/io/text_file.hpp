@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <memory>
 #include <string>
+#include <string_view>
 
 struct UConverter;
 
@@ -41,6 +42,10 @@ class TextFile {
 
 // The whole of it, as plain_text().
 std::string read_text(const std::string& path, std::size_t max_bytes);
+
+// The same, but it may be words with a NUL after each, as /proc/PID/cmdline is.
+std::string read_text_or_words(const std::string& path, std::size_t max_bytes);
+void refuse_unless_text(const std::string& name, std::string_view text);
 
 // What messages call a path: `-` is "standard input".
 std::string source_name(const std::string& path);

@@ -56,9 +56,9 @@ class Requests(unittest.TestCase):
         web = service(top={"duration": "10.0005s"}, work="2ms", interval="1ms")
         self.assertEqual((web["status"], web["requests"], web["unfinished"]), ("ok", 5000, 5001))
 
-    def test_no_answer_gives_no_latency(self):
+    def test_an_unanswered_request_counts_with_the_time_that_it_has_waited(self):
         web = service(top={"duration": "1s"}, work="2s", clients=1, count=1)
-        self.assertEqual((web["status"], web["latency_p99_s"], web["unfinished"]), ("running", None, 1))
+        self.assertEqual((web["status"], web["latency_p99_s"], web["unfinished"]), ("running", 1.0, 1))
 
     def test_instances_pool_their_latencies(self):
         web = service(work="10ms", interval="1s", count=5, instances=3, per_instance=["cpu"])

@@ -69,7 +69,7 @@ class BadInput(InFolder):
             (",", ":1: this is not valid YAML"),
             ("jobs:\n\ta: {}\n  b: {}", ":3: this is not valid YAML: .*tabs"),
             ("jobs: &a {a: *a}", ":1: .*inside its own anchor"),
-            (b"\x7fELF\x02\x01\x00\xff\xfe\x1b[2J", ":1: "),
+            (b"\x7fELF\x02\x01\x00\xff\xfe\x1b[2J", ": it is not UTF-8 text"),
         ]:
             with self.subTest(content):
                 self.assertRegex(self.refused(content), "^pinsim: error: s.yaml" + expected)
@@ -157,7 +157,7 @@ class Presets(InFolder):
         machine = "machine: {base: hosts/mine.yaml, bandwidth: {link: 7GB/s}}\n"
         scenario = self.file("s.yaml", machine + job("memory: 1G"))
         expected = self.resolved("epyc-7j13")
-        expected["bandwidth"].update(node="11GB/s", link="7GB/s")
+        expected["bandwidth"].update(node="11GB/s", link="7GB/s", machine="106.335GB/s")
         self.assertEqual({"format": 1, **self.resolved(scenario)["machine"]}, {**expected, "nodes": 3, "distances": []})
 
     def test_counts_that_a_layout_would_overrule_are_refused(self):

@@ -32,7 +32,10 @@ class Gate {
 
  private:
   [[gnu::noinline]] void wake_from_sleep(TaskEntity& task, int waker_cpu) {
-    if (!core_.wake_alone(task)) core_.enter([&] { core_.wake_up(task, waker_cpu); });
+    if (core_.wake_alone(task)) return;
+    core_.enter([&] {
+      if (!core_.wake_alone(task)) core_.wake_up(task, waker_cpu);
+    });
   }
   [[gnu::noinline]] void put_to_sleep(TaskEntity& task) {
     if (!core_.sleep_alone(task)) core_.enter([&] { core_.put_to_sleep(task); });

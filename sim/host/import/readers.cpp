@@ -93,6 +93,7 @@ void read_pasted(const std::string& file, const std::string& text, Findings& fin
   }
   if (read_known(file, text, findings)) return;
   if (trimmed(text).empty()) Field{file}.fail("it is empty");
+  refuse_unless_text(file, text);
   Field{file}.fail(
       "this is none of what import reads: the output of lscpu (in English: LC_ALL=C lscpu) or numactl -H, "
       "hwloc XML, libvirt domain XML, a QEMU command line, a Kubernetes or KubeVirt manifest, or a cgroup's "
@@ -100,7 +101,7 @@ void read_pasted(const std::string& file, const std::string& text, Findings& fin
 }
 
 void read_path(const std::string& path, Findings& findings) {
-  std::error_code unreadable;  // read_text() says why
+  std::error_code unreadable;  // read_text_or_words() says why
   if (std::filesystem::is_directory(path, unreadable)) {
     read_cgroup_directory(path, findings);
   } else {

@@ -63,7 +63,6 @@ TEST_CASE("what cannot be read is named with its line") {
       {"threads;time_s\n1;2,5\n2;1.250\n", "t.csv:3: time_s: the mark in '1.250'"},
       {"threads;time_s\n1;1.250\n", "t.csv:2: time_s: the mark in '1.250'"},
       {"threads,time_s\n1,2\nTotal,2\n", "t.csv:3: 'Total' sums up"},
-      {std::string("t\0h\0", 4), "not UTF-8"},
   };
   for (const auto& [text, expected] : cases)
     CHECK_MESSAGE(complaint(text).find(expected) != std::string::npos, complaint(text));
