@@ -98,7 +98,7 @@ file(CREATE_LINK ${to_configs} ${build_folder}/share/pinsim/configs SYMBOLIC)
 # The program writes its own man page, completion and schema, so they cannot go stale.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-file(GLOB_RECURSE configs CONFIGURE_DEPENDS configs/*.yaml)
+file(GLOB_RECURSE configs CONFIGURE_DEPENDS configs/*)
 add_custom_command(OUTPUT ${generated}/pinsim.1 ${generated}/pinsim ${generated}/scenario.schema.json
                    COMMAND pinsim generate man -o ${generated}/pinsim.1
                    COMMAND pinsim generate bash-completion -o ${generated}/pinsim

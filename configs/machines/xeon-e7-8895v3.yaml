@@ -1,22 +1,11 @@
 # Eight Intel Xeon E7-8895 v3 (Haswell): 144 cores, 288 CPUs, 1 TiB.
-# Its shape is from Daniel Jordan's ktask series of July 2017. Keys that are left out are generic's.
+# Its shape is from Daniel Jordan's ktask series of July 2017. Keys that are left out are the catalogue's.
 # Fitted by: pinsim fit ktask --machine xeon-e7-8895v3
 format: 1
 calibrated_on: ktask
+cpu: Xeon E7-8895 v3
 nodes: 8
-cores_per_node: 18
-threads_per_core: 2
 memory_per_node: 128GiB
-# Assumed: each socket's three QPI links reach three others, and the other four are two hops away.
-distances:
-  - [10, 21, 31, 31, 21, 31, 31, 21]
-  - [21, 10, 21, 31, 31, 21, 31, 31]
-  - [31, 21, 10, 21, 31, 31, 21, 31]
-  - [31, 31, 21, 10, 21, 31, 31, 21]
-  - [21, 31, 31, 21, 10, 21, 31, 31]
-  - [31, 21, 31, 31, 21, 10, 21, 31]
-  - [31, 31, 21, 31, 31, 21, 10, 21]
-  - [21, 31, 31, 21, 31, 31, 21, 10]
 bandwidth:
   thread: 2.686GB/s  # fitted (+-3.4%)
   core: none  # no measurement has two threads on one core

@@ -9,6 +9,10 @@
 
 namespace pinsim {
 
+// For inner loops, with Knuth's MMIX constants. Only the high bits are good, but a draw is one
+// multiplication.
+using QuickBits = std::linear_congruential_engine<std::uint64_t, 6364136223846793005, 1442695040888963407, 0>;
+
 class Random {
  public:
   // Each purpose has a stream of its own, so that a change to one job does not move another's draws.

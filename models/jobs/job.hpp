@@ -62,6 +62,9 @@ class Job {
   // The classes of lock that its threads may take, besides mmap_lock.
   [[nodiscard]] virtual std::vector<std::string> lock_names() const { return {}; }
 
+  // For --interval: moves what is not known of its load by so many standard deviations.
+  virtual void vary_load(double /*deviations*/) {}
+
   // The main thread of one instance. Instances share this object, and pool their figures in it.
   virtual Outcome run(Thread& main) = 0;
 

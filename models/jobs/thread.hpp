@@ -48,6 +48,12 @@ class Thread {
   // A system call. On kernels that throttle only on the return to user space, the thread may stop at its end.
   void in_kernel(const std::function<void()>& call);
 
+  // The instance has done its work. What follows is in its end_s, but not in its time_s or its breakdown.
+  void begin_teardown() {
+    process.done_at = task.now();
+    task.close_account();
+  }
+
   void join(Thread& other);
 
   // Joins them all. Until then those that have ended count as idle in the job's breakdown; afterwards, not at

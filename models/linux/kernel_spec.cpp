@@ -4,6 +4,7 @@ namespace pinsim {
 
 void KernelSpec::declare(Keys& keys) {
   keys.text("description", description, "What the kernel is.");
+  keys.text("caution", caution, "A warning that every result on it carries.");
   keys.count("hz", hz, "Ticks a second.").range(10, 10'000);
   keys.duration("tick_phase", tick_phase_ns,
                 "How long after a tick time 0 falls. By default the seed picks it, and the order in which "
@@ -32,6 +33,31 @@ void KernelSpec::declare(Keys& keys) {
   keys.flag("per_vma_locks", per_vma_locks, "A page fault does not take mmap_lock.");
   keys.flag("zero_page_write_splits", zero_page_write_splits,
             "Writing to the huge zero page splits it into small pages, each with a fault and a TLB flush.");
+  keys.flag("hugetlb_takes_mmap_lock", hugetlb_takes_mmap_lock,
+            "A hugetlb fault takes it in spite of per-VMA locks.");
+  keys.choice("thp", thp, {"always", "madvise", "never"},
+              "Who gets transparent huge pages: all, those who ask, or nobody.");
+  keys.flag("clears_towards_fault", clears_towards_fault,
+            "A 2 MiB page is cleared towards the faulting address, not in ascending order.");
+  keys.flag("clears_extents", clears_extents, "A huge page is cleared in one go.");
+  keys.flag("init_on_alloc", init_on_alloc, "The allocator clears every page that it hands out.");
+  keys.flag("thp_cleared_once", thp_cleared_once,
+            "The fault does not then clear a transparent huge page again.");
+  keys.flag("allocator_clears_extents", allocator_clears_extents,
+            "The allocator, too, clears a huge page in one go.");
+  keys.count("zone_batch_pages", zone_batch_pages,
+             "Small pages for each hold of the zone lock, in a long run of them.")
+      .range(1, 1e6);
+  keys.count("lru_batch_pages", lru_batch_pages, "The same for an LRU lock.").range(1, 1e6);
+  keys.flag("lru_lock_per_cgroup", lru_lock_per_cgroup,
+            "Each cgroup has an LRU lock of its own on each node.");
+  keys.flag("madv_populate", madv_populate, "It has MADV_POPULATE_WRITE.");
+  keys.flag("qemu_populates", qemu_populates, "The QEMU that comes with it uses that to preallocate.");
+  keys.flag("gup_whole_thp", gup_whole_thp, "Pinning finds a whole transparent huge page in one step.");
+  keys.count("vfio_batch_pages", vfio_batch_pages, "Pages that VFIO pins under one hold of mmap_lock.")
+      .range(1, 1e6);
+  keys.flag("vfio_folios", vfio_folios, "VFIO checks, counts and unpins a huge page as one.");
+  keys.flag("huge_bars", huge_bars, "VFIO maps a device's BAR by huge pages, if the VMM aligns it.");
 }
 
 }  // namespace pinsim

@@ -1,4 +1,4 @@
-// The switches that tell one kernel from another. The defaults are the `linux-5.14` preset.
+// The switches that tell one kernel from another. The defaults are those of Linux 5.14.
 #pragma once
 
 #include <optional>
@@ -14,8 +14,11 @@ enum class FairPolicy { cfs, eevdf };
 // How many threads may gather on one node before they are spread over the others.
 enum class NumaImbalance { none, quarter, per_llc };
 
+enum class ThpMode { always, madvise, off };
+
 struct KernelSpec {
   std::optional<std::string> description;
+  std::optional<std::string> caution;
   int hz = 250;
   std::optional<Nanos> tick_phase_ns;
   FairPolicy scheduler = FairPolicy::cfs;
@@ -28,7 +31,23 @@ struct KernelSpec {
   bool slices_expire = false;
   bool throttle_on_user_return = false;
   bool per_vma_locks = false;
+  bool hugetlb_takes_mmap_lock = false;
   bool zero_page_write_splits = true;
+  ThpMode thp = ThpMode::always;
+  bool clears_towards_fault = true;
+  bool clears_extents = false;
+  bool init_on_alloc = false;
+  bool thp_cleared_once = false;
+  bool allocator_clears_extents = false;
+  int zone_batch_pages = 63;
+  int lru_batch_pages = 15;
+  bool lru_lock_per_cgroup = true;
+  bool madv_populate = true;
+  bool qemu_populates = false;
+  bool gup_whole_thp = false;
+  int vfio_batch_pages = 512;
+  bool vfio_folios = false;
+  bool huge_bars = false;
 
   [[nodiscard]] Nanos tick_ns() const { return second / hz; }
 

@@ -19,6 +19,7 @@ struct Process : ThreadGroup {
   Rwsem mmap_lock;
   Bytes locked_vm = 0;
   int faulting_threads = 0;  // those that a TLB flush interrupts
+  Nanos done_at = never;     // what it does later is teardown
   Nanos signal_at = never;   // a fatal signal is pending from then on
 
   [[nodiscard]] bool signal_pending(const Task& task) const {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 
 namespace pinsim {
@@ -17,7 +18,32 @@ std::optional<IndexSet> effective_mems(const Cgroup* cgroup) {
   return mems;
 }
 
+PagePool& pool_for(PageKind pages, MemoryNodes& memory) {
+  if (pages == PageKind::hugetlb && memory.hugetlb) return *memory.hugetlb;
+  return pages == PageKind::gigantic && memory.gigantic ? *memory.gigantic : memory.ordinary;
+}
+
+// folio_zero_user(), or the allocator's kernel_init_pages()
+Clearing clearing_of(PageKind pages, const KernelSpec& kernel) {
+  if (pages == PageKind::gigantic) return kernel.clears_extents ? Clearing::long_extent : Clearing::ascending;
+  if (pages == PageKind::thp && kernel.init_on_alloc)
+    return kernel.allocator_clears_extents ? Clearing::extent : Clearing::ascending;
+  if (kernel.clears_extents) return Clearing::extent;
+  return kernel.clears_towards_fault ? Clearing::backwards : Clearing::ascending;
+}
+
 }  // namespace
+
+Key& declare_backing(Keys& keys, Sharing& sharing) {
+  return keys.choice("backing", sharing, {"anonymous", "memfd", "dev_shm"},
+                     "Private memory, or a shared file, which gets small pages unless they are hugetlb's.");
+}
+
+PageKind RegionSpec::pages_on(const KernelSpec& kernel) const {
+  const bool gets_thp = sharing == Sharing::anonymous &&
+                        (kernel.thp == ThpMode::always || (kernel.thp == ThpMode::madvise && asks_for_thp));
+  return pages == PageKind::thp && !gets_thp ? PageKind::small : pages;
+}
 
 Key& declare_pages(Keys& keys, PageKind& pages) {
   return keys.choice(
@@ -42,8 +68,17 @@ Region::Region(Process& process, const RegionSpec& spec)
     : process_(process),
       spec_(spec),
       size_(round_up(spec.size, page_size(spec.pages, process.system.machine))),
+      pool_(pool_for(spec.pages, process.system.memory)),
+      huge_clearing_(clearing_of(spec.pages, process.system.kernel)),
+      huge_fault_ns_(process.system.costs.fault_ns),
+      clear_spread_(process.system.costs.clear_spread * std::numbers::sqrt3 * 0x1p-31),
       slabs_(div_round_up(size_, slab_bytes)),
-      bytes_on_node_(process.system.topology.nodes.size()) {}
+      bytes_on_node_(process.system.topology.nodes.size()) {
+  const KernelSpec& kernel = process.system.kernel;
+  spec_.pages = spec.pages_on(kernel);
+  if (spec_.pages == PageKind::thp && kernel.init_on_alloc && !kernel.thp_cleared_once)
+    huge_fault_ns_ += process.system.costs.clear_again_ns;
+}
 
 Bytes Region::run_end(Bytes address) const {
   if (spec_.pages == PageKind::gigantic)
@@ -70,8 +105,7 @@ Region::Source& Region::add_source(const Task::MemoryRules& rules) {
   Source source{
       rules,
       {process_.system.topology, policy_applies ? spec_.numa : NumaSpec(), effective_mems(rules.cpuset)}};
-  const bool counts = spec_.pages == PageKind::small || spec_.pages == PageKind::thp;
-  for (const Cgroup* cgroup = rules.memcg; counts && cgroup != nullptr; cgroup = cgroup->parent()) {
+  for (const Cgroup* cgroup = rules.memcg; !is_hugetlb() && cgroup != nullptr; cgroup = cgroup->parent()) {
     if (cgroup->spec().memory_limit_bytes) source.limited_by.push_back(cgroup);
   }
   return sources_.emplace_back(std::move(source));
@@ -88,10 +122,36 @@ bool Region::fits_memory_limits(const Source& source, Bytes bytes) {
   return true;
 }
 
+std::string Region::shortage_on(const std::vector<int>& nodes, Bytes free_bytes) const {
+  if (nodes.empty()) return "its NUMA policy and its cpuset's mems have no node with memory in common";
+  IndexSet ids;
+  for (const int node : nodes) ids.push_back(process_.system.topology.nodes[node].id);
+  std::ranges::sort(ids);
+  return fmt::format("{} of {} needed; {} are free on node{} {}", readable_size(size_),
+                     is_hugetlb() ? "hugetlb pages" : "memory", readable_size(free_bytes),
+                     ids.size() > 1 ? "s" : "", to_ranges(ids));
+}
+
 void Region::note_full_nodes(const std::vector<int>& tried) {
-  shortage_ = tried.empty() ? "its NUMA policy and its cpuset's mems have no node with memory in common"
-                            : fmt::format("{} of memory needed; the nodes that it may use were full after {}",
-                                          readable_size(size_), readable_size(resident_bytes()));
+  shortage_ = shortage_on(tried, resident_bytes());
+}
+
+bool Region::reserve(const Task& task) {
+  std::optional<Bytes>& dev_shm_free = process_.system.memory.dev_shm_free_bytes;
+  if (is_hugetlb()) {
+    const std::vector<int>& nodes = source_for(task).zonelists.order(task.node(), 0);
+    Bytes free_bytes = 0;
+    for (const int node : nodes) free_bytes += pool_.free_bytes(node);
+    if (free_bytes < size_) shortage_ = shortage_on(nodes, free_bytes);
+  } else if (spec_.sharing == Sharing::dev_shm && dev_shm_free) {
+    if (*dev_shm_free >= size_) {
+      *dev_shm_free -= dev_shm_bytes_ = size_;
+    } else {
+      shortage_ = fmt::format("{} needed in /dev/shm; {} are free", readable_size(size_),
+                              readable_size(*dev_shm_free));
+    }
+  }
+  return shortage_.empty();
 }
 
 void Region::charge_memory(const Source& source, Bytes bytes) {
@@ -103,7 +163,7 @@ int Region::allocate(const Task& task, std::int64_t page_number, Bytes bytes) {
   const bool limited = !source.limited_by.empty();
   if (limited && !fits_memory_limits(source, bytes)) return no_node;
   const std::vector<int>& order = source.zonelists.order(task.node(), page_number);
-  const int node = process_.system.memory.allocate(order, bytes);
+  const int node = pool_.allocate(order, bytes);
   if (node == no_node) {
     note_full_nodes(order);
     return no_node;
@@ -120,12 +180,39 @@ void Region::release() {
   System& system = process_.system;
   invariant(resident_bytes() <= size_, "no page is allocated twice");
   for (int node = 0; node < std::ssize(bytes_on_node_); ++node) {
-    system.memory.release(node, std::exchange(bytes_on_node_[node], 0));
+    pool_.release(node, std::exchange(bytes_on_node_[node], 0));
   }
   for (const Source& source : std::exchange(sources_, {})) {
     for (const Cgroup* cgroup : source.limited_by) system.memory_charged[cgroup] -= source.charged_bytes;
   }
+  if (dev_shm_bytes_ > 0) *system.memory.dev_shm_free_bytes += std::exchange(dev_shm_bytes_, 0);
   std::ranges::fill(slabs_, Slab());
+}
+
+// A GiB at a time, and within that a run of small pages at a time, as far as they are on one node.
+Stretch Region::unmap(Task& task) {
+  const Costs& costs = process_.system.costs;
+  const FineNanos small_ns =
+      costs.free_page_ns + (spec_.sharing == Sharing::anonymous ? 0 : costs.shared_page_ns);
+  const FineNanos huge_ns = is_hugetlb()
+                                ? costs.free_hugetlb_ns * slab_bytes /
+                                      static_cast<double>(page_size(spec_.pages, process_.system.machine))
+                                : costs.free_thp_ns;
+  constexpr Bytes most_small_bytes = 8 * slab_bytes;
+  for (Bytes at = 0, end = 0; at < size_; at = end) {
+    const Slab slab = slab_at(at);
+    const Bytes limit = std::min(size_, at + (slab.backing == Backing::small ? most_small_bytes : GiB));
+    while (end < limit && slab_at(end).backing == slab.backing &&
+           (slab.backing != Backing::small || slab_at(end).node == slab.node))
+      end = std::min(slab_end(end), size_);
+    const auto pages = static_cast<double>(whole_pages(end - at));
+    Queueing queueing;
+    if (slab.backing == Backing::huge) co_await task.compute(huge_ns * pages / pages_in_slab);
+    if (slab.backing == Backing::small)
+      co_await task.compute(pages * small_ns + book_allocator(task, slab.node, pages, queueing));
+    co_await task.spin_until(queueing.until, queueing.activity);
+  }
+  release();
 }
 
 // do_huge_pmd_anonymous_page()
@@ -136,7 +223,6 @@ bool Region::gets_huge_page(FineNanos& cpu_ns) {
 }
 
 [[gnu::flatten]] Region::Fault Region::fault(const Task& task, Range range, Access access) {
-  const CostSpec& costs = process_.system.costs;
   const std::int64_t number = slab_number(range.start);
   const Bytes whole = std::min(slab_bytes, size_ - number * slab_bytes);
   // A read maps the huge zero page, and the write then splits it: do_huge_pmd_wp_page().
@@ -151,15 +237,46 @@ bool Region::gets_huge_page(FineNanos& cpu_ns) {
         spec_.pages == PageKind::hugetlb ||
         (spec_.pages == PageKind::thp && whole == slab_bytes && !splits && gets_huge_page(fault.cpu_ns));
     slab = {huge ? Backing::huge : Backing::filling, static_cast<std::uint8_t>(fault.node)};
-    if (huge) return {slab_bytes, fault.node, fault.cpu_ns + costs.fault_ns};
+    if (huge) return {slab_bytes, fault.node, fault.cpu_ns + huge_fault_ns_, false, huge_clearing_};
   }
   if (range.end == number * slab_bytes + whole) slab.backing = Backing::small;
-  // Each copy flushes a TLB entry, so a thread serves an interrupt from every other for each fault of its
-  // own.
-  const FineNanos interrupts = splits ? (process_.faulting_threads - 1) * costs.tlb_interrupt_ns : 0;
-  fault.clear_bytes = range.size();
-  fault.cpu_ns += static_cast<double>(div_round_up(range.size(), page_bytes)) * (costs.fault_ns + interrupts);
+  add_small_pages(task, range, access, splits, fault);
   return fault;
+}
+
+void Region::add_small_pages(const Task& task, Range range, Access access, bool split, Fault& fault) {
+  const System& system = process_.system;
+  const Costs& costs = system.costs;
+  const bool is_shared = spec_.sharing != Sharing::anonymous;
+  FineNanos each_ns = costs.fault_ns * (access == Access::populate ? 1 - costs.trap_share : 1);
+  if (is_shared) each_ns += costs.shared_page_ns;
+  // A read maps the zero page, and replacing that flushes a TLB entry. So for each fault of its own, a thread
+  // serves an interrupt from every other that has a CPU.
+  const bool read_first = access == Access::read_then_write && spec_.pages == PageKind::small && !is_shared;
+  const int running = std::min<int>(process_.faulting_threads, std::ssize(task.attributes().affinity));
+  if (read_first) each_ns += costs.zero_page_ns;
+  if (read_first || split) each_ns += std::max(running - 1, 0) * costs.tlb_interrupt_ns;
+
+  const auto pages = static_cast<double>(div_round_up(range.size(), page_bytes));
+  fault.clear_bytes = range.size();
+  fault.cpu_ns += pages * each_ns + book_allocator(task, fault.node, pages, fault.queueing);
+  if (access == Access::populate) return;
+  // A per-VMA lock does not help here: the memory is one VMA.
+  const auto writes = process_.mmap_lock.count_line.book(task.as_visitor(), pages * costs.lines_per_fault);
+  fault.cpu_ns += writes.transfers_ns;
+  if (writes.done_at > fault.queueing.until)
+    fault.queueing = {writes.done_at, process_.mmap_lock.stats().spinning};
+}
+
+FineNanos Region::book_allocator(const Task& task, int node, double pages, Queueing& queueing) {
+  System& system = process_.system;
+  SharedLine::Booking all = system.allocator.book(task.as_visitor(), node, task.memory_rules.memcg, pages);
+  if (spec_.sharing != Sharing::anonymous) {  // the file's index and its inode's counts
+    const auto file = file_lock_.book(task.as_visitor(), 2 * pages, pages * system.costs.lru_page_ns);
+    all = {all.transfers_ns + file.transfers_ns, std::max(all.done_at, file.done_at)};
+  }
+  queueing = {all.done_at, allocator_lock_.spinning};
+  return all.transfers_ns;
 }
 
 // hugetlb_fault(): whoever comes second sleeps until the page is clear.
@@ -173,7 +290,7 @@ Stretch Region::fault_gigantic(Task& task, Bytes address) {
   const int node = present(address) ? no_node : allocate(task, number, bytes);
   if (node != no_node) {
     co_await task.compute(system.costs.fault_ns);
-    co_await task.stream(bytes, node);
+    co_await task.stream(bytes, node, huge_clearing_);
     const Slab cleared{Backing::huge, static_cast<std::uint8_t>(node)};
     std::fill_n(slabs_.begin() + number * (bytes / slab_bytes), bytes / slab_bytes, cleared);
   }
@@ -192,14 +309,15 @@ Stretch Region::populate(Task& task, Range range) {
       continue;
     }
     const Fault work = fault(task, {at, std::min(slab_end(at), range.end)});
-    co_await task.stream(work.clear_bytes, work.node);
+    co_await clear(task, work);
     co_await task.compute(work.cpu_ns);
+    co_await task.spin_until(work.queueing.until, work.queueing.activity);
   }
 }
 
 Stretch Region::touch(Task& task, Range range, Access access) {
   System& system = process_.system;
-  const bool locks = !system.kernel.per_vma_locks;
+  const bool locks = !system.kernel.per_vma_locks || (is_hugetlb() && system.kernel.hugetlb_takes_mmap_lock);
   ++process_.faulting_threads;
   for (Bytes at = range.start; at < range.end && !should_stop(task); at = slab_end(at)) {
     if (present(at)) continue;
@@ -212,15 +330,19 @@ Stretch Region::touch(Task& task, Range range, Access access) {
       // One fault goes under the lock. Those of a slab's other small pages are too short to hold up a writer.
       rest = fault(task, {at, std::min(slab_end(at), range.end)}, access);
       const FineNanos first_ns = huge_at(at) ? rest.cpu_ns : std::min(rest.cpu_ns, system.costs.fault_ns);
-      if (huge_at(at)) co_await task.stream(std::exchange(rest.clear_bytes, 0), rest.node);
+      if (huge_at(at)) {
+        co_await clear(task, rest);
+        rest.clear_bytes = 0;
+      }
       co_await task.compute(first_ns);
       rest.cpu_ns -= first_ns;
     }
     if (locks) co_await process_.mmap_lock.up_read(task);
     system.scheduler.leave_kernel(task);
     co_await task.on_cpu();
-    co_await task.stream(rest.clear_bytes, rest.node);
+    co_await clear(task, rest);
     co_await task.compute(rest.cpu_ns);
+    co_await task.spin_until(rest.queueing.until, rest.queueing.activity);
   }
   --process_.faulting_threads;
 }

@@ -1,5 +1,5 @@
-// A mapping of anonymous or hugetlb memory, and its page faults. It is followed in slabs of 2 MiB: the small
-// pages of a slab come from one node, and their faults are simulated together.
+// A mapping of anonymous, shared or hugetlb memory, and its page faults. It is followed in slabs of 2 MiB:
+// the small pages of a slab come from one node, and their faults are simulated together.
 #pragma once
 
 #include <bit>
@@ -38,6 +38,9 @@ enum class PageKind { small, thp, hugetlb, gigantic };
 Key& declare_pages(Keys& keys, PageKind& pages);  // the key `pages`
 Bytes page_size(PageKind pages, const MachineSpec& machine);
 
+enum class Sharing { anonymous, memfd, dev_shm };
+Key& declare_backing(Keys& keys, Sharing& sharing);  // the key `backing`
+
 struct FragmentationSpec {
   double small_page_share = 0;
   double compaction_share = 0;
@@ -50,20 +53,34 @@ struct RegionSpec {
   PageKind pages = PageKind::thp;
   NumaSpec numa;
   FragmentationSpec fragmentation;
+  Sharing sharing = Sharing::anonymous;
+  bool asks_for_thp = true;  // with madvise(), before its first fault
+
+  [[nodiscard]] PageKind pages_on(const KernelSpec& kernel) const;  // those that it really gets
 };
 
 class Region {
  public:
-  // A job whose threads may fault on gigantic pages names this among its locks.
+  // A job with a region names these among its locks.
   static constexpr const char* fault_mutex_name = "hugetlb_fault_mutex";
+  static constexpr const char* allocator_lock_name = "page_allocator_lock";
+  static std::vector<std::string> lock_names() { return {fault_mutex_name, allocator_lock_name}; }
 
-  enum class Access { write, read_then_write };
+  enum class Access { populate, write, read_then_write };  // the first takes no trap
+
+  // The step that a booking belongs to cannot end before this.
+  struct Queueing {
+    Nanos until = 0;
+    Activity activity{};
+  };
 
   struct Fault {
     Bytes clear_bytes = 0;
     int node = 0;
     FineNanos cpu_ns = 0;
     bool failed = false;
+    Clearing order = Clearing::backwards;
+    Queueing queueing;
   };
 
   Region(Process& process, const RegionSpec& spec);
@@ -83,7 +100,18 @@ class Region {
 
   // Allocates for a range inside one slab that is not present, and says what the caller must then do. Not for
   // gigantic pages.
-  Fault fault(const Task& task, Range range, Access access = Access::write);
+  Fault fault(const Task& task, Range range, Access access = Access::populate);
+
+  // No two clears take quite the same time, or threads would stay in step for ever.
+  Wait clear(Task& task, const Fault& fault) const {
+    const auto draw = static_cast<std::int32_t>(task.system.clearing_bits() >> 32);
+    const auto more = static_cast<Bytes>(draw * clear_spread_ * static_cast<double>(fault.clear_bytes));
+    return task.stream(fault.clear_bytes + more, fault.node, fault.order);
+  }
+  [[nodiscard]] Clearing huge_page_clearing() const { return huge_clearing_; }
+
+  // mmap(): hugetlb pages and room in /dev/shm are set aside at once. False is a shortage.
+  bool reserve(const Task& task);
 
   // The same with the work done, for any range. The caller holds mmap_lock, or needs none.
   Stretch populate(Task& task, Range range);
@@ -94,7 +122,8 @@ class Region {
   // Why a fault failed, or empty. populate() and touch() stop early once one has, and on a signal.
   [[nodiscard]] const std::string& shortage() const { return shortage_; }
 
-  void release();  // gives the memory back
+  void release();             // gives the memory back, at no cost
+  Stretch unmap(Task& task);  // munmap(): the same with the work done
 
  private:
   enum class Backing : std::uint8_t { absent, filling, small, huge };
@@ -113,6 +142,11 @@ class Region {
   [[nodiscard]] const Slab& slab_at(Bytes address) const { return slabs_[slab_number(address)]; }
   [[nodiscard]] bool should_stop(const Task& task) const;
   bool gets_huge_page(FineNanos& cpu_ns);
+  [[gnu::noinline]] void add_small_pages(const Task& task, Range range, Access access, bool split,
+                                         Fault& fault);
+  FineNanos book_allocator(const Task& task, int node, double pages, Queueing& queueing);
+  [[nodiscard]] bool is_hugetlb() const { return spec_.pages >= PageKind::hugetlb; }
+  [[nodiscard]] std::string shortage_on(const std::vector<int>& nodes, Bytes free_bytes) const;
   Source& source_for(const Task& task);
   [[gnu::noinline]] Source& add_source(const Task::MemoryRules& rules);
   [[gnu::noinline]] bool fits_memory_limits(const Source& source, Bytes bytes);
@@ -123,6 +157,13 @@ class Region {
   Process& process_;
   RegionSpec spec_;
   Bytes size_;
+  PagePool& pool_;
+  Clearing huge_clearing_;
+  FineNanos huge_fault_ns_;
+  double clear_spread_;  // for each unit of a signed 32-bit draw
+  Bytes dev_shm_bytes_ = 0;
+  const LockClass& allocator_lock_ = process_.ledger.lock_class(allocator_lock_name);
+  SharedLine file_lock_;  // of shared memory
   std::vector<Slab> slabs_;
   std::vector<Source> sources_;
   std::vector<Bytes> bytes_on_node_;

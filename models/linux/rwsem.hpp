@@ -41,6 +41,9 @@ class Rwsem : public Lock {
   Wait down(Task& task, LockMode mode) { return mode == LockMode::read ? down_read(task) : down_write(task); }
   Wait up(Task& task, LockMode mode) { return mode == LockMode::read ? up_read(task) : up_write(task); }
 
+  // Readers, too, write the count as they come and go. That matters only where holds are short and many.
+  SharedLine count_line;
+
   [[nodiscard]] bool handoff() const { return handoff_; }
 
  protected:

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/core/random.hpp"
+#include "models/linux/page_allocator.hpp"
 #include "models/linux/scheduler.hpp"
 #include "models/machine/memory_bus.hpp"
 #include "models/machine/memory_nodes.hpp"
@@ -18,7 +19,7 @@ class Task;
 // spread decides who wins a lock that is free for a moment, so it is drawn, from a log-logistic law.
 class WakeLatency {
  public:
-  WakeLatency(const CostSpec& costs, std::int64_t seed);
+  WakeLatency(const HardwareCosts& costs, std::int64_t seed);
 
   // The idle governor guesses how long a sleep will be, so a longer one is only more likely to be deep.
   Nanos draw(Nanos slept) {
@@ -36,8 +37,7 @@ class WakeLatency {
   std::array<Nanos, quantile_count> quantiles_{};
   Nanos deep_exit_ns_;
   double deep_after_squared_;
-  // Knuth's MMIX constants. Only the high bits are good, but a draw is one multiplication.
-  std::linear_congruential_engine<std::uint64_t, 6364136223846793005, 1442695040888963407, 0> engine_;
+  QuickBits engine_;
 };
 
 struct System {
@@ -45,12 +45,13 @@ struct System {
     std::int64_t seed = 1;
     bool shortcuts = true;
     Timeline* timeline = nullptr;
+    SoftwareCosts software;
   };
 
   System(const MachineSpec& machine_spec, const KernelSpec& kernel_spec, const Options& run_options);
 
   const MachineSpec& machine;
-  const CostSpec& costs;
+  const Costs costs;
   const KernelSpec& kernel;
   const Options options;
   const Topology topology;
@@ -59,7 +60,9 @@ struct System {
   Scheduler scheduler;
   MemoryBus bus;
   MemoryNodes memory;
+  PageAllocator allocator;
   WakeLatency wake_latency;
+  QuickBits clearing_bits;
   Remarks remarks;
 
   std::map<std::string, Cgroup*> cgroups;         // by name

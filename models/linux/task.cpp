@@ -48,10 +48,11 @@ Wait Task::compute_slowly(Nanos work, Activity activity) {
   return suspend();
 }
 
-Wait Task::stream(Bytes bytes, int to_node) {
+Wait Task::stream(Bytes bytes, int to_node, Clearing in_order) {
   if (bytes <= 0) return {};
   step_ = Step::stream;
   memory_node = to_node;
+  order = in_order;
   bytes_left = static_cast<double>(bytes);
   if (running()) start_flow();
   return suspend();
@@ -233,8 +234,7 @@ void Task::start_flow() {
 }
 
 void Task::end_flow(double bytes_moved) {
-  ledger_.add_memory_time(now() - step_since_,
-                          bytes_moved * system.bus.unloaded_ns_per_byte(place_->node, memory_node));
+  ledger_.add_memory_time(now() - step_since_, bytes_moved * MemoryBus::unloaded_ns_per_byte(*this));
 }
 
 }  // namespace pinsim

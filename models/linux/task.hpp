@@ -89,6 +89,10 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   [[nodiscard]] bool at_full_speed() const { return at_full_speed_; }
   [[nodiscard]] int node() const { return system.topology.cpus[cpu()].node; }
 
+  [[nodiscard]] SharedLine::Visitor as_visitor() const {
+    return {system.topology, system.costs, cpu(), now()};
+  }
+
   // A CPU that was idle when this task started on it keeps its low clock until the governor notices.
   [[nodiscard]] double clock_slowdown() const {
     return now() < full_clock_at_ ? 1 / system.costs.idle_clock : 1;
@@ -115,7 +119,10 @@ class Task final : public SchedTask, private MemoryBus::Flow {
     system.events.arm_unarmed(step_end_, due);
     return suspend();
   }
-  Wait stream(Bytes bytes, int to_node);  // clears or reads memory
+  Wait stream(Bytes bytes, int to_node, Clearing in_order = Clearing::backwards);  // clears or reads memory
+  Wait spin_until(Nanos time, Activity activity) {
+    return time <= now() ? Wait() : compute(static_cast<FineNanos>(time - now()) * speed_, activity);
+  }
   Wait sleep_for(Nanos time);
   Wait on_cpu();  // follows any call to the scheduler that may have preempted or parked this task
 

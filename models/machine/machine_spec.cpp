@@ -61,15 +61,23 @@ void check_layout(const std::vector<NodeLayout>& layout) {
 void NodeLayout::declare(Keys& keys) {
   keys.count("node", id, "The node's number.").required().range(0, 1023);
   keys.size("memory", memory_bytes, "Its memory, which may be 0; by default memory_per_node.");
+  keys.size("hugetlb_pool", hugetlb_pool_bytes, "Its own pool of 2 MiB pages, in place of the machine's.");
+  keys.size("gigantic_pool", gigantic_pool_bytes, "The same for gigantic pages.");
   keys.list("cores", cores, cpu_set_key, "The CPUs of each of its cores; a node may have none.");
   keys.list("llcs", llcs, cpu_set_key, "The CPUs of each last-level cache; by default one has them all.");
 }
 
 void BandwidthSpec::declare(Keys& keys) {
-  keys.rate("thread", thread, "How fast one thread clears local memory.");
+  keys.rate("thread", thread, "How fast one thread clears local memory: 2 MiB pages, up to Linux 6.19.");
+  keys.number("ascending_gain", ascending_gain,
+              "The factor on that when it clears 4 KiB at a time in ascending order.")
+      .range(0.1, 20);
+  keys.number("extent_gain", extent_gain, "The same when it clears 2 MiB in one go.").range(0.1, 20);
+  keys.number("long_extent_gain", long_extent_gain, "The same for a gigantic page in one go.").range(0.1, 20);
   keys.rate("core", core, "The limit of one core, which its threads split evenly.");
+  keys.rate("die", die, "The limit of one die, which its threads split evenly.");
   keys.rate("node", node, "The limit of one node's memory.");
-  keys.rate("link", link, "The limit from one node's CPUs to another node's memory.");
+  keys.rate("link", link, "The limit from one socket's CPUs to another socket's memory.");
   keys.rate("machine", machine, "The limit for all nodes together, which keeping caches coherent can set.");
   keys.number("softness", softness, "How early queueing slows threads short of a limit; 0 is a sharp knee.")
       .range(0, 1);
@@ -78,62 +86,59 @@ void BandwidthSpec::declare(Keys& keys) {
       .range(0, 10);
 }
 
-void CostSpec::declare(Keys& keys) {
-  const auto cost = [&keys](std::string_view name, FineNanos& field, std::string_view help) {
-    keys.duration(name, field, help).range(0, 100 * millisecond);
-  };
-  cost("wake_latency", wake_latency_ns, "From a wake-up until the thread can run: the median.");
-  keys.number("wake_spread", wake_spread, "The standard deviation of that latency's logarithm.").range(0, 3);
-  cost("deep_idle_exit", deep_idle_exit_ns, "What a deep idle state adds to that latency.");
-  cost("deep_idle_after", deep_idle_after_ns, "The length of sleep after which half of the CPUs are in it.");
-  keys.number("idle_clock", idle_clock, "An idle CPU's clock, as a share of a busy one's.").range(0.01, 1);
-  cost("clock_ramp", clock_ramp_ns, "How long a new thread pins at that clock, if it starts on an idle CPU.");
-  cost("wake_up", wake_up_ns, "The waker's own time for each thread that it wakes.");
-  cost("thread_create", thread_create_ns, "Creating a thread.");
-  cost("cgroup_attach", cgroup_attach_ns, "Moving a thread into a cgroup.");
-  cost("lock", lock_ns, "Taking and releasing a lock that nobody else uses.");
-  cost("lock_handover", lock_handover_ns, "Passing a lock's cache line to the thread that spins for it.");
-  cost("locked_vm_update", locked_vm_update_ns, "Changing locked_vm, under the write lock.");
-  cost("fault", fault_ns, "A page fault and its allocation, without the clearing.");
-  cost("tlb_interrupt", tlb_interrupt_ns, "Serving another CPU's TLB flush.");
-  cost("compaction", compaction_ns, "Compacting memory for one transparent huge page.");
-  cost("gup_call", gup_call_ns, "One call of pin_user_pages, besides its walk.");
-  cost("walk_hugetlb", walk_hugetlb_ns, "Finding and referencing 4 KiB of a hugetlb page.");
-  cost("walk_thp", walk_thp_ns, "The same in a transparent huge page.");
-  cost("walk_small", walk_small_ns, "The same for a small page.");
-  cost("pin_page", pin_page_ns, "VFIO's checks of each pinned 4 KiB, outside mmap_lock.");
-  cost("iommu_map", iommu_map_ns, "Mapping one contiguous run in the IOMMU.");
-  keys.number(
-          "pin_sharing", pin_sharing,
-          "The share by which walks, checks and mapping slow when the cache lines that they write were last "
-          "on another CPU.")
-      .range(0, 10);
-  keys.number("pin_queueing", pin_queueing, "The further share for each other CPU that wants those lines.")
-      .range(0, 1);
-  keys.number("small_page_run", small_page_run, "How many small pages are physically contiguous, on average.")
-      .range(1, 512);
-  keys.duration("qemu_start", qemu_start_ns, "QEMU's own start-up: the fixed part.").range(0, 3600 * second);
-  cost("qemu_per_gib", qemu_per_gib_ns, "QEMU's own start-up for each GiB of the guest.");
-  cost("hugetlb_reserve_per_gib", hugetlb_reserve_per_gib_ns, "Reserving a GiB of 2 MiB hugetlb pages.");
+void UncertaintySpec::declare(Keys& keys) {
+  keys.number("thread", thread, "Of one thread's speed.").range(0, 2);
+  keys.number("node", node, "Of the limits of a node, a die and the machine.").range(0, 2);
+  keys.number("link", link, "Of the link's limit, and of the remote penalty.").range(0, 2);
+  keys.number("step_time", step_time, "Of the costs of software.").range(0, 2);
+  keys.number("wake_ups", wake_ups, "Of the latency of wake-ups.").range(0, 2);
+}
+
+void DataSheet::declare(Keys& keys) {
+  keys.text("cpu", cpu,
+            "A model, as a person or lscpu writes it, or a family. It gives the keys that are left out.");
+  keys.count("sockets", sockets, "Sockets, in place of `nodes`.").range(1, max_nodes);
+  keys.size("memory", memory_bytes, "The memory of all nodes together.")
+      .range(MiB, 1024 * TiB)
+      .in_place_of({"memory_per_node"});
+  keys.count("channels", channels, "Filled memory channels of each socket; by default all that it has.")
+      .range(1, 64);
+  keys.count("dimm_speed", dimm_speed, "In MT/s; by default the processor's highest.").range(800, 20'000);
 }
 
 void MachineSpec::declare(Keys& keys) {
   keys.text("description", description, "What the machine is.");
   keys.text("calibrated_on", calibrated_on, "The measurements that its values were fitted to.");
+  keys.text("caution", caution, "A warning that every result on it carries.");
+  sheet.declare(keys);
   keys.count("nodes", nodes, "NUMA nodes.").range(1, max_nodes);
+  keys.count("nodes_per_socket", nodes_per_socket, "How many of them share a socket, and so its links.")
+      .range(1, max_nodes);
   keys.count("cores_per_node", cores_per_node, "Cores of each node.").range(1, max_cpus);
   keys.count("threads_per_core", threads_per_core, "SMT threads of each core.").range(1, 16);
   keys.count("llcs_per_node", llcs_per_node, "Last-level caches of each node.").range(1, max_cpus);
-  keys.size("memory_per_node", memory_per_node_bytes, "Memory of each node.").range(MiB, 1024 * TiB);
+  keys.count("llcs_per_die", llcs_per_die, "How many of them share a die.").range(1, max_cpus);
+  keys.size("memory_per_node", memory_per_node_bytes, "Memory of each node.")
+      .range(MiB, 1024 * TiB)
+      .in_place_of({"memory"});
   keys.list("layout", layout, "Each node with its own numbers and shape, in place of the four counts.");
   keys.list("distances", distances, distance_row_key,
-            "A row for each node, as numactl -H shows; by default 10 within a node and 21 between two.");
+            "A row for each node, as numactl -H shows; by default 10, 12 within a socket, and 21.");
   keys.size("gigantic_page", gigantic_page_bytes, "The size of a gigantic page.").range(2 * MiB, 16 * GiB);
+  keys.size("hugetlb_pool", hugetlb_pool_bytes,
+            "Each node's pool of 2 MiB pages; by default as large as is needed.");
+  keys.size("gigantic_pool", gigantic_pool_bytes, "The same for gigantic pages.");
+  keys.size("dev_shm", dev_shm_bytes, "The size of /dev/shm; by default as large as is needed.");
+  keys.number("step_time", step_time,
+              "The time that its cores take for the kernel's steps, as a multiple of `software`'s.")
+      .range(0, 100);
   keys.number("smt_gain", smt_gain,
               "What each further busy thread adds to a core's speed, as a share of one.")
       .range(0, 1);
   keys.section("bandwidth", bandwidth, "Limits on clearing and reading memory.");
   keys.section("costs", costs, "What small steps cost, on a core of their own.");
+  keys.section("uncertainty", uncertainty,
+               "For --interval: the standard deviation of each value's logarithm.");
 }
 
 void MachineSpec::check() const {
@@ -147,7 +152,18 @@ void MachineSpec::check() const {
                                               llcs_per_node, cores_per_node));
   }
   if (gigantic_page_bytes % (2 * MiB) != 0) throw BadKey("gigantic_page", "must be a multiple of 2 MiB");
-  const std::size_t count = layout.empty() ? nodes : layout.size();
+  for (const NodeLayout& node : layout.empty() ? std::vector<NodeLayout>(1) : layout) {
+    const Bytes pools = node.hugetlb_pool_bytes.value_or(hugetlb_pool_bytes.value_or(0)) +
+                        node.gigantic_pool_bytes.value_or(gigantic_pool_bytes.value_or(0));
+    const Bytes memory = node.memory_bytes.value_or(memory_per_node_bytes);
+    if (pools <= memory || memory == 0) continue;
+    throw BadKey(hugetlb_pool_bytes    ? "hugetlb_pool"
+                 : gigantic_pool_bytes ? "gigantic_pool"
+                                       : "layout",
+                 fmt::format("the pools of a node ({}) are larger than its memory ({})", readable_size(pools),
+                             readable_size(memory)));
+  }
+  const std::size_t count = node_count();
   const auto is_whole_row = [count](const std::vector<int>& row) { return row.size() == count; };
   if (!distances.empty() && (distances.size() != count || !std::ranges::all_of(distances, is_whole_row))) {
     throw BadKey("distances", fmt::format("must be {0} rows of {0}, one for each node, or []", count));

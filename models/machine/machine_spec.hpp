@@ -7,6 +7,7 @@
 
 #include "models/core/keys.hpp"
 #include "models/core/units.hpp"
+#include "models/machine/costs.hpp"
 
 namespace pinsim {
 
@@ -17,11 +18,17 @@ inline constexpr int max_nodes = 64;
 struct NodeLayout {
   int id = 0;
   std::optional<Bytes> memory_bytes;  // absent: memory_per_node
+  std::optional<Bytes> hugetlb_pool_bytes;
+  std::optional<Bytes> gigantic_pool_bytes;
   std::vector<IndexSet> cores;
   std::vector<IndexSet> llcs;  // empty: one for the node
 
   void declare(Keys& keys);
 };
+
+// The order of a thread's writes, which decides how well the processor streams them.
+enum class Clearing : std::uint8_t { backwards, ascending, extent, long_extent };
+inline constexpr int clearing_orders = 4;
 
 struct BandwidthSpec {
   BytesPerSecond thread = 8e9;
@@ -31,39 +38,35 @@ struct BandwidthSpec {
   std::optional<BytesPerSecond> machine;
   double softness = 0.15;
   double remote_penalty = 0.2;
+  std::optional<BytesPerSecond> die;
+  double ascending_gain = 1;
+  double extent_gain = 1.35;
+  double long_extent_gain = 1.35;
+
+  [[nodiscard]] double gain(Clearing order) const {
+    return std::array{1.0, ascending_gain, extent_gain, long_extent_gain}[static_cast<int>(order)];
+  }
+  void declare(Keys& keys);
+};
+
+// How far off each value may be: the standard deviation of its logarithm.
+struct UncertaintySpec {
+  double thread = 0.4;
+  double node = 0.4;
+  double link = 0.6;
+  double step_time = 0.35;
+  double wake_ups = 0.6;
 
   void declare(Keys& keys);
 };
 
-// What the kernel's and QEMU's small steps cost on this machine, on a core of their own.
-struct CostSpec {
-  FineNanos wake_latency_ns = 4'000;
-  double wake_spread = 0.5;
-  FineNanos deep_idle_exit_ns = 50'000;
-  FineNanos deep_idle_after_ns = 1'000'000;
-  double idle_clock = 0.42;
-  FineNanos clock_ramp_ns = 10'000'000;
-  FineNanos wake_up_ns = 1'500;
-  FineNanos thread_create_ns = 40'000;
-  FineNanos cgroup_attach_ns = 30'000;
-  FineNanos lock_ns = 20;
-  FineNanos lock_handover_ns = 200;
-  FineNanos locked_vm_update_ns = 50;
-  FineNanos fault_ns = 700;
-  FineNanos tlb_interrupt_ns = 1'100;
-  FineNanos compaction_ns = 2'000'000;
-  FineNanos gup_call_ns = 30;
-  FineNanos walk_hugetlb_ns = 2;
-  FineNanos walk_thp_ns = 60;
-  FineNanos walk_small_ns = 90;
-  double pin_sharing = 0.35;
-  double pin_queueing = 0.02;
-  FineNanos pin_page_ns = 6;
-  FineNanos iommu_map_ns = 1'000;
-  double small_page_run = 64;
-  FineNanos qemu_start_ns = 450'000'000;
-  FineNanos qemu_per_gib_ns = 700'000;
-  FineNanos hugetlb_reserve_per_gib_ns = 2'000'000;
+// What a buyer knows of a machine. Reading a scenario turns it into the other keys, and empties it.
+struct DataSheet {
+  std::optional<std::string> cpu;
+  std::optional<int> sockets;
+  std::optional<Bytes> memory_bytes;
+  std::optional<int> channels;
+  std::optional<int> dimm_speed;
 
   void declare(Keys& keys);
 };
@@ -71,18 +74,28 @@ struct CostSpec {
 struct MachineSpec {
   std::optional<std::string> description;
   std::optional<std::string> calibrated_on;
+  std::optional<std::string> caution;
+  DataSheet sheet;
   int nodes = 2;
+  int nodes_per_socket = 1;
   int cores_per_node = 16;
   int threads_per_core = 2;
   int llcs_per_node = 1;
+  int llcs_per_die = 1;
   Bytes memory_per_node_bytes = 256 * GiB;
   std::vector<NodeLayout> layout;           // replaces the four counts
-  std::vector<std::vector<int>> distances;  // empty: 10 within a node, 21 between two
+  std::vector<std::vector<int>> distances;  // empty: 10 within a node, 12 within a socket, 21 beyond
   Bytes gigantic_page_bytes = GiB;
+  std::optional<Bytes> hugetlb_pool_bytes;
+  std::optional<Bytes> gigantic_pool_bytes;
+  std::optional<Bytes> dev_shm_bytes;
   double smt_gain = 0.25;
+  double step_time = 0.75;
   BandwidthSpec bandwidth;
   CostSpec costs;
+  UncertaintySpec uncertainty;
 
+  [[nodiscard]] int node_count() const { return layout.empty() ? nodes : static_cast<int>(layout.size()); }
   void declare(Keys& keys);
   void check() const;  // throws BadKey
 };

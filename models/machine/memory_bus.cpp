@@ -1,6 +1,7 @@
 #include "models/machine/memory_bus.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace pinsim {
 namespace {
@@ -15,33 +16,31 @@ MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const Bandwid
       topology_(topology),
       spec_(spec),
       node_count_(static_cast<int>(topology.nodes.size())),
-      first_on_core_(topology.cores.size()),
+      crowds_(topology.cores.size()),
       solutions_(remembered_solutions),
       peak_bytes_per_ns_(node_count_) {
   for (const IndexSet& core : topology.cores) {
     const int threads = static_cast<int>(core.size());
     if (spec.core && *spec.core < threads * spec.thread) most_siblings_ = std::max(most_siblings_, threads);
   }
-  for (const Topology::Node& node : topology.nodes) {
-    for (const int distance : node.distances) {
-      const double slowdown = 1 + spec.remote_penalty * (distance - local_distance) / local_distance;
-      unloaded_ns_per_byte_.push_back(second /
-                                      std::min(spec.thread / slowdown, spec.core.value_or(spec.thread)));
-    }
-  }
   limits_.assign(node_count_, spec.node / second);
   limits_.resize(node_count_ + node_count_ * node_count_, spec.link / second);
   if (spec.machine) limits_.push_back(*spec.machine / second);
-  routes_.resize(node_count_ * node_count_ * most_siblings_);
+  routes_.resize(static_cast<std::size_t>(node_count_) * node_count_);
 }
 
 [[gnu::flatten]] void MemoryBus::start(Flow& flow, int cpu) {
   catch_up();
   const Topology::Cpu& place = topology_.cpus[cpu];
   flow.core_ = place.core;
-  flow.next_on_core_ = std::exchange(first_on_core_[place.core], &flow);
-  const int siblings = flow.next_on_core_ == nullptr ? 1 : regroup(flow.next_on_core_, 1);
-  join_route(flow, route_for(place.node, flow.memory_node, siblings));
+  flow.crowd_ = &crowds_[spec_.die ? place.die : place.core];
+  flow.next_in_crowd_ = std::exchange(*flow.crowd_, &flow);
+  if (flow.next_in_crowd_ == nullptr) {
+    join_route(flow, route_for(place.node, flow, 1, 1));
+  } else {
+    flow.route_ = &route_for(place.node, flow, 1, 1);
+    regroup(&flow, &flow);
+  }
   plan_next_completion();
 }
 
@@ -53,11 +52,10 @@ void MemoryBus::pause(Flow& flow) {
 
 void MemoryBus::stop(Flow& flow) {
   leave_route(flow);
-  Flow*& first = first_on_core_[flow.core_];
-  Flow** link = &first;
-  while (*link != &flow) link = &(*link)->next_on_core_;
-  *link = flow.next_on_core_;
-  if (first != nullptr) regroup(first, 0);
+  Flow** link = flow.crowd_;
+  while (*link != &flow) link = &(*link)->next_in_crowd_;
+  *link = flow.next_in_crowd_;
+  if (*flow.crowd_ != nullptr) regroup(*flow.crowd_, nullptr);
   plan_next_completion();
 }
 
@@ -68,18 +66,35 @@ void MemoryBus::stop(Flow& flow) {
   flow.on_flow_done();
 }
 
-MemoryBus::Route& MemoryBus::route_for(int from, int to, int siblings) {
-  const int index = (from * node_count_ + to) * most_siblings_ + siblings - 1;
-  if (!routes_[index]) add_route(index, from, to, siblings);
-  return *routes_[index];
+MemoryBus::Route& MemoryBus::route_for(int from, const Flow& flow, int on_core, int on_die) {
+  std::vector<std::unique_ptr<Route>>& routes = routes_[from * node_count_ + flow.memory_node];
+  const std::size_t index =
+      ((on_die - 1) * most_siblings_ + on_core - 1) * clearing_orders + static_cast<int>(flow.order);
+  if (index >= routes.size() || !routes[index]) [[unlikely]] {
+    routes.resize(std::max(routes.size(), index + 1));
+    routes[index] = make_route(from, flow, on_core, on_die);
+  }
+  return *routes[index];
 }
 
-void MemoryBus::add_route(int index, int from, int to, int siblings) {
-  Demand demand{.each = 1 / unloaded_ns_per_byte(from, to), .limits = {to}};
-  if (spec_.core) demand.each = std::min(demand.each, *spec_.core / second / siblings);
-  if (from != to) demand.limits.push_back(node_count_ + from * node_count_ + to);
+std::unique_ptr<MemoryBus::Route> MemoryBus::make_route(int from, const Flow& flow, int on_core, int on_die) {
+  const int to = flow.memory_node;
+  const int distance = topology_.nodes[from].distances[to];
+  const double slowdown = 1 + spec_.remote_penalty * (distance - local_distance) / local_distance;
+  const double gain = spec_.gain(flow.order);
+  const BytesPerSecond alone = gain * std::min(spec_.thread / slowdown, spec_.core.value_or(spec_.thread));
+  BytesPerSecond each = spec_.core ? std::min(alone, gain * *spec_.core / on_core) : alone;
+  // A long extent passes the caches by, and the die's limit with them.
+  if (spec_.die && flow.order != Clearing::long_extent)
+    each = std::min(each, std::max(*spec_.die, alone) / on_die);
+
+  Demand demand{.each = each / second, .limits = {to}};
+  const int from_socket = topology_.nodes[from].socket;
+  const int to_socket = topology_.nodes[to].socket;
+  if (from_socket != to_socket) demand.limits.push_back(node_count_ + from_socket * node_count_ + to_socket);
   if (spec_.machine) demand.limits.push_back(static_cast<int>(limits_.size()) - 1);
-  routes_[index] = std::make_unique<Route>(Route{index, from, to, std::move(demand), fingerprints_()});
+  return std::make_unique<Route>(
+      Route{route_count_++, from, to, second / alone, std::move(demand), fingerprints_()});
 }
 
 void MemoryBus::join_route(Flow& flow, Route& route) {
@@ -109,17 +124,23 @@ void MemoryBus::leave_route(Flow& flow) {
   if (--route.demand.users == 0) std::erase(busy_, &route);
 }
 
-// Moves a core's flows to the routes for their new number, and returns that number.
-int MemoryBus::regroup(Flow* first_on_core, int newcomers) {
-  if (most_siblings_ == 1) return 1;
-  int siblings = newcomers;
-  for (const Flow* flow = first_on_core; flow != nullptr; flow = flow->next_on_core_) ++siblings;
-  for (Flow* flow = first_on_core; flow != nullptr; flow = flow->next_on_core_) {
-    take_back_rest(*flow);
-    leave_route(*flow);
-    join_route(*flow, route_for(flow->route_->cpu_node, flow->memory_node, siblings));
+// Puts each flow of a core or a die on the route for its new company.
+void MemoryBus::regroup(Flow* crowd, const Flow* newcomer) {
+  int on_die = 0;
+  for (const Flow* flow = crowd; flow != nullptr; flow = flow->next_in_crowd_) ++on_die;
+  for (Flow* flow = crowd; flow != nullptr; flow = flow->next_in_crowd_) {
+    int on_core = 0;
+    for (const Flow* other = crowd; other != nullptr; other = other->next_in_crowd_)
+      on_core += static_cast<int>(other->core_ == flow->core_);
+    Route& route =
+        route_for(flow->route_->cpu_node, *flow, std::min(on_core, most_siblings_), spec_.die ? on_die : 1);
+    if (flow != newcomer) {
+      if (&route == flow->route_) continue;
+      take_back_rest(*flow);
+      leave_route(*flow);
+    }
+    join_route(*flow, route);
   }
-  return siblings;
 }
 
 void MemoryBus::catch_up() {
@@ -165,7 +186,7 @@ void MemoryBus::report(const Figures& figures, int node) {
   catch_up();
   double bytes = 0;
   double remote_bytes = 0;
-  for (const std::unique_ptr<Route>& route : routes_) {
+  for (const std::unique_ptr<Route>& route : std::views::join(routes_)) {
     if (!route || route->memory_node != node) continue;
     double carried_bytes = route->carried_bytes;
     for (const Flow& flow : route->flows) carried_bytes -= flow.done_at_bytes_ - route->odometer_bytes;

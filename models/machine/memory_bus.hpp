@@ -1,5 +1,6 @@
-// Memory bandwidth. Threads that clear or read memory share the limits of a thread, a core, a node, the link
-// between two nodes and the machine, max-min fairly, and speed up or slow down as others come and go.
+// Memory bandwidth. Threads that clear or read memory share the limits of a thread, a core, a die, a node,
+// the link between two sockets and the machine, max-min fairly, and speed up or slow down as others come and
+// go.
 #pragma once
 
 #include <boost/intrusive/list.hpp>
@@ -26,6 +27,7 @@ class MemoryBus {
     virtual ~Flow() = default;
 
     int memory_node = 0;
+    Clearing order = Clearing::backwards;
     double bytes_left = 0;  // up to date while it is not started
 
    protected:
@@ -35,7 +37,8 @@ class MemoryBus {
     friend class MemoryBus;
     Route* route_ = nullptr;
     int core_ = 0;
-    Flow* next_on_core_ = nullptr;
+    Flow** crowd_ = nullptr;  // the first of those on its die, if dies have a limit, or else on its core
+    Flow* next_in_crowd_ = nullptr;
     double done_at_bytes_ = 0;  // on its route's odometer
   };
 
@@ -45,19 +48,20 @@ class MemoryBus {
   void pause(Flow& flow);
 
   // What a byte takes a thread that has the machine to itself.
-  [[nodiscard]] FineNanos unloaded_ns_per_byte(int cpu_node, int memory_node) const {
-    return unloaded_ns_per_byte_[cpu_node * node_count_ + memory_node];
+  [[nodiscard]] static FineNanos unloaded_ns_per_byte(const Flow& flow) {
+    return flow.route_->unloaded_ns_per_byte;
   }
 
   void report(const Figures& figures, int node);
 
  private:
-  // Flows from one node to another, with as many busy siblings each, all go at one rate. So a route needs one
-  // odometer, and a change of rate touches no flow.
+  // Flows from one node to another, in one order and as crowded as each other, all go at one rate. So a route
+  // needs one odometer, and a change of rate touches no flow.
   struct Route {
     int index = 0;
     int cpu_node = 0;
     int memory_node = 0;
+    FineNanos unloaded_ns_per_byte = 0;
     Demand demand;
     std::uint64_t fingerprint = 0;
     boost::intrusive::list<Flow, boost::intrusive::constant_time_size<false>> flows;  // by their ends
@@ -75,13 +79,14 @@ class MemoryBus {
     std::vector<Rate> rates;  // of the busy routes
   };
 
-  Route& route_for(int from, int to, int siblings);
-  [[gnu::cold, gnu::noinline]] void add_route(int index, int from, int to, int siblings);
+  Route& route_for(int from, const Flow& flow, int on_core, int on_die);
+  [[gnu::cold, gnu::noinline]] std::unique_ptr<Route> make_route(int from, const Flow& flow, int on_core,
+                                                                 int on_die);
   void join_route(Flow& flow, Route& route);
   void stop(Flow& flow);
   static void take_back_rest(Flow& flow);
   void leave_route(Flow& flow);
-  [[gnu::noinline]] int regroup(Flow* first_on_core, int newcomers);
+  [[gnu::noinline]] void regroup(Flow* crowd, const Flow* newcomer);
   void catch_up();
   [[gnu::cold, gnu::noinline]] void solve(Solution& solution);
   void plan_next_completion();
@@ -91,12 +96,12 @@ class MemoryBus {
   const Topology& topology_;
   const BandwidthSpec& spec_;
   int node_count_;
-  int most_siblings_ = 1;  // that need telling apart: 1 if the core's limit never binds
-  std::vector<FineNanos> unloaded_ns_per_byte_;
+  int most_siblings_ = 1;       // that need telling apart: 1 if the core's limit never binds
   std::vector<double> limits_;  // bytes a nanosecond: the nodes, the links, the machine
-  std::vector<std::unique_ptr<Route>> routes_;
+  std::vector<std::vector<std::unique_ptr<Route>>> routes_;  // for each pair of nodes
+  int route_count_ = 0;
   std::vector<Route*> busy_;  // by index
-  std::vector<Flow*> first_on_core_;
+  std::vector<Flow*> crowds_;
   std::uint64_t load_ = 0;  // the sum of every flow's route's fingerprint
   std::mt19937_64 fingerprints_;
   std::vector<Solution> solutions_;

@@ -3,6 +3,22 @@
 #include <algorithm>
 
 namespace pinsim {
+namespace {
+
+std::optional<PagePool> reserved_pool(const MachineSpec& machine, const Topology& topology,
+                                      std::optional<Bytes> on_each, std::optional<Bytes> NodeLayout::* own) {
+  std::vector<Bytes> sizes;
+  bool is_given = on_each.has_value();
+  for (const Topology::Node& node : topology.nodes) {
+    const std::optional<Bytes> size =
+        machine.layout.empty() ? std::nullopt : machine.layout[sizes.size()].*own;
+    is_given |= size.has_value();
+    sizes.push_back(std::min(size.value_or(on_each.value_or(0)), node.memory_bytes));
+  }
+  return is_given ? std::optional(PagePool(sizes)) : std::nullopt;
+}
+
+}  // namespace
 
 void NumaSpec::declare(Keys& keys) {
   keys.choice("policy", policy, {"local", "bind", "preferred", "interleave"},
@@ -48,8 +64,19 @@ Zonelists::Zonelists(const Topology& topology, const NumaSpec& numa, const std::
   }
 }
 
-MemoryNodes::MemoryNodes(const Topology& topology) {
-  for (const Topology::Node& node : topology.nodes) free_bytes_.push_back(node.memory_bytes);
+MemoryNodes::MemoryNodes(const MachineSpec& machine, const Topology& topology)
+    : hugetlb(reserved_pool(machine, topology, machine.hugetlb_pool_bytes, &NodeLayout::hugetlb_pool_bytes)),
+      gigantic(
+          reserved_pool(machine, topology, machine.gigantic_pool_bytes, &NodeLayout::gigantic_pool_bytes)),
+      ordinary(std::vector<Bytes>(topology.nodes.size())),
+      dev_shm_free_bytes(machine.dev_shm_bytes) {
+  for (int node = 0; node < std::ssize(topology.nodes); ++node)
+    ordinary.release(node, topology.nodes[node].memory_bytes - free_bytes(node));
+}
+
+Bytes MemoryNodes::free_bytes(int node) const {
+  return ordinary.free_bytes(node) + (hugetlb ? hugetlb->free_bytes(node) : 0) +
+         (gigantic ? gigantic->free_bytes(node) : 0);
 }
 
 }  // namespace pinsim

@@ -1,7 +1,6 @@
 // Which node a page comes from: the first in its policy's order that has room (mm/mempolicy.c).
 #pragma once
 
-#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -40,9 +39,10 @@ class Zonelists {
 // Not std::optional: GCC passes one through the stack in two halves, which stalls the inner loop.
 inline constexpr int no_node = -1;
 
-class MemoryNodes {
+// The free pages of one kind, on each node.
+class PagePool {
  public:
-  explicit MemoryNodes(const Topology& topology);
+  explicit PagePool(std::vector<Bytes> free_bytes) : free_bytes_(std::move(free_bytes)) {}
 
   int allocate(const std::vector<int>& order, Bytes size) {
     for (const int node : order) {
@@ -55,10 +55,21 @@ class MemoryNodes {
 
   void release(int node, Bytes size) { free_bytes_[node] += size; }
   [[nodiscard]] Bytes free_bytes(int node) const { return free_bytes_[node]; }
-  [[nodiscard]] Bytes free_bytes() const { return std::reduce(free_bytes_.begin(), free_bytes_.end()); }
 
  private:
   std::vector<Bytes> free_bytes_;
+};
+
+struct MemoryNodes {
+  MemoryNodes(const MachineSpec& machine, const Topology& topology);
+
+  // Where a machine gives a hugetlb pool no size, its pages come from ordinary memory as they are needed.
+  std::optional<PagePool> hugetlb;
+  std::optional<PagePool> gigantic;
+  PagePool ordinary;
+  std::optional<Bytes> dev_shm_free_bytes;
+
+  [[nodiscard]] Bytes free_bytes(int node) const;
 };
 
 }  // namespace pinsim

@@ -4,28 +4,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 namespace pinsim {
 namespace {
-
-// As x86 Linux numbers CPUs: every core's first thread, node by node, then the siblings.
-std::vector<NodeLayout> regular_layout(const MachineSpec& spec) {
-  std::vector<NodeLayout> layout(spec.nodes);
-  for (int id = 0; id < spec.nodes; ++id) {
-    NodeLayout& node = layout[id];
-    node.id = id;
-    node.cores.resize(spec.cores_per_node);
-    node.llcs.resize(spec.llcs_per_node);
-    for (int thread = 0; thread < spec.threads_per_core; ++thread) {
-      for (int core = 0; core < spec.cores_per_node; ++core) {
-        const int cpu = (thread * spec.nodes + id) * spec.cores_per_node + core;
-        node.cores[core].push_back(cpu);
-        node.llcs[core * spec.llcs_per_node / spec.cores_per_node].push_back(cpu);
-      }
-    }
-  }
-  return layout;
-}
 
 void check_subset(const std::string& path, const IndexSet& set, const IndexSet& present, const char* what) {
   if (set.empty()) throw BadKey(path, fmt::format("names no {}", what));
@@ -38,25 +20,56 @@ void check_subset(const std::string& path, const IndexSet& set, const IndexSet& 
 
 }  // namespace
 
+std::vector<NodeLayout> numbered_layout(const std::vector<int>& cores_of_nodes, int threads_per_core,
+                                        int llcs_per_node) {
+  const int all_cores = std::reduce(cores_of_nodes.begin(), cores_of_nodes.end());
+  std::vector<NodeLayout> layout;
+  int first_core = 0;
+  for (const int cores : cores_of_nodes) {
+    NodeLayout node{.id = static_cast<int>(layout.size())};
+    node.cores.resize(cores);
+    node.llcs.resize(llcs_per_node);
+    for (int thread = 0; thread < threads_per_core; ++thread) {
+      for (int core = 0; core < cores; ++core) {
+        const int cpu = thread * all_cores + first_core + core;
+        node.cores[core].push_back(cpu);
+        node.llcs[core * llcs_per_node / cores].push_back(cpu);
+      }
+    }
+    first_core += cores;
+    layout.push_back(std::move(node));
+  }
+  return layout;
+}
+
 Topology::Topology(const MachineSpec& spec) {
-  const std::vector<NodeLayout> layout = spec.layout.empty() ? regular_layout(spec) : spec.layout;
+  const std::vector<NodeLayout> layout = spec.layout.empty()
+                                             ? numbered_layout(std::vector(spec.nodes, spec.cores_per_node),
+                                                               spec.threads_per_core, spec.llcs_per_node)
+                                             : spec.layout;
   for (const NodeLayout& described : layout) {
     const int index = static_cast<int>(nodes.size());
     Node node{.id = described.id,
-              .memory_bytes = described.memory_bytes.value_or(spec.memory_per_node_bytes)};
+              .memory_bytes = described.memory_bytes.value_or(spec.memory_per_node_bytes),
+              .socket = index / spec.nodes_per_socket};
     for (const IndexSet& core : described.cores) {
       cpus.resize(std::max<std::size_t>(cpus.size(), core.back() + 1));
-      for (const int cpu : core) cpus[cpu] = {.core = static_cast<int>(cores.size()), .node = index};
+      for (const int cpu : core)
+        cpus[cpu] = {.core = static_cast<int>(cores.size()), .node = index, .socket = node.socket};
       node.cpus.insert(node.cpus.end(), core.begin(), core.end());
       cores.push_back(core);
     }
     std::ranges::sort(node.cpus);
     const bool one_llc = described.llcs.empty() && !node.cpus.empty();
     for (const IndexSet& llc : one_llc ? std::vector<IndexSet>{node.cpus} : described.llcs) {
-      for (const int cpu : llc) cpus[cpu].llc = static_cast<int>(llcs.size());
+      for (const int cpu : llc) {
+        cpus[cpu].llc = static_cast<int>(llcs.size());
+        cpus[cpu].die = cpus[cpu].llc / spec.llcs_per_die;
+      }
       llcs.push_back(llc);
     }
-    node.distances.assign(layout.size(), 21);
+    for (int other = 0; other < std::ssize(layout); ++other)
+      node.distances.push_back(other / spec.nodes_per_socket == node.socket ? 12 : 21);
     node.distances[index] = 10;
     if (!spec.distances.empty()) node.distances = spec.distances[index];
     online.insert(online.end(), node.cpus.begin(), node.cpus.end());

@@ -15,10 +15,13 @@ struct Topology {
     int core = -1;  // -1 in a gap
     int llc = -1;
     int node = -1;
+    int die = -1;
+    int socket = -1;
   };
   struct Node {
     int id = 0;
     Bytes memory_bytes = 0;
+    int socket = 0;
     IndexSet cpus;
     std::vector<int> distances;
   };
@@ -37,6 +40,10 @@ struct Topology {
   void check_cpus(const std::string& path, const std::optional<IndexSet>& set) const;
   void check_node_ids(const std::string& path, const std::optional<IndexSet>& set) const;
 };
+
+// As x86 Linux numbers CPUs: every core's first thread, node by node, then the siblings.
+std::vector<NodeLayout> numbered_layout(const std::vector<int>& cores_of_nodes, int threads_per_core,
+                                        int llcs_per_node);
 
 IndexSet intersection(const IndexSet& left, const IndexSet& right);
 std::string to_ranges(const IndexSet& set);  // "0-3,8"

@@ -35,6 +35,11 @@ void declare_set(Options& options, std::vector<std::string>& assignments) {
   options.add("--set", "KEY=VALUE", assignments, "Give a dotted key a YAML value; may repeat");
 }
 
+void declare_interval(Options& options, bool& interval) {
+  options.add("--interval", "", interval,
+              "Add to each figure the range in which four measurements in five should fall");
+}
+
 void declare_workers(Options& options, int& workers) {
   options.add("-j,--jobs", "N", workers, "Simulations at a time; by default enough for all CPUs")
       .range(1, 4096);

@@ -23,7 +23,8 @@ struct OutputArguments {
 };
 
 void declare_set(Options& options, std::vector<std::string>& assignments);  // for parse_overrides()
-void declare_workers(Options& options, int& workers);                       // -j, for PoolOptions
+void declare_interval(Options& options, bool& interval);
+void declare_workers(Options& options, int& workers);  // -j, for PoolOptions
 
 // The value of an option such as --time-limit 30s, in nanoseconds.
 double parse_duration_option(std::string_view option, std::string_view text);

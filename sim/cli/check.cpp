@@ -28,6 +28,7 @@ class CheckCommand : public Command {
     options.add(
         "--results", "DIR", folder_,
         "Where tables and charts go: by default results/ here, unless rows or keys are chosen; or none");
+    declare_interval(options, interval_);
     output_.declare(options);
   }
 
@@ -49,9 +50,12 @@ class CheckCommand : public Command {
     choose_folder();
 
     const std::vector<Readings> runs = experiment.perform_all(arguments_.pool);
+    std::vector<std::vector<Readings>> varied;
+    while (interval_ && varied.size() < variation_count)
+      varied.push_back(experiment.perform_all(arguments_.pool, varied.size()));
     std::vector<StudyCheck> checks;
     for (const Study& study : studies) {
-      StudyCheck check = check_study(study, experiment, runs);
+      StudyCheck check = check_study(study, experiment, runs, varied);
       if (!check.comparisons.empty()) checks.push_back(std::move(check));
     }
     file.stream() << report(checks, format, !summary_only_ && !is_everything);
@@ -107,6 +111,7 @@ class CheckCommand : public Command {
   StudyArguments arguments_;
   OutputArguments output_;
   bool summary_only_ = false;
+  bool interval_ = false;
   std::string folder_;
 };
 

@@ -58,7 +58,8 @@ class FindCommand : public Command {
     QuestionSpec spec;
     read_section(block, spec, "find");
     const Plan plan(sweep,
-                    arguments_.repeat > 0 ? arguments_.repeat : spec.repeat.value_or(usual_seeds(sweep)));
+                    {arguments_.repeat > 0 ? arguments_.repeat : spec.repeat.value_or(usual_seeds(sweep)),
+                     arguments_.interval});
     const Question question(plan, spec, block);
     const SweepView checks_columns(plan);
 

@@ -53,13 +53,17 @@ Json machine_file(MachineSpec machine) {
   const auto round = [](double& value) { value = std::stod(fmt::format("{:.3g}", value)); };
   BandwidthSpec& bandwidth = machine.bandwidth;
   for (double* value : {&bandwidth.thread, &bandwidth.node, &bandwidth.link, &bandwidth.softness,
-                        &bandwidth.remote_penalty, &machine.costs.fault_ns}) {
+                        &bandwidth.remote_penalty}) {
     round(*value);
   }
+  std::optional<double>& fault_ns = machine.costs.own(&SoftwareCosts::fault_ns);
+  if (fault_ns) round(*fault_ns);
   if (bandwidth.core) round(*bandwidth.core);
   if (bandwidth.machine) round(*bandwidth.machine);
   Json keys = host::shape_keys(machine);
-  keys["bandwidth"] = write_section(bandwidth);
+  const Json rates = write_section(bandwidth);
+  for (const char* measured : {"thread", "core", "node", "link", "machine", "softness", "remote_penalty"})
+    keys["bandwidth"][measured] = rates[measured];
   keys["costs"]["fault"] = write_section(machine.costs)["fault"];
   return {{"format", 1}, {"machine", keys}};
 }

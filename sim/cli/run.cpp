@@ -8,6 +8,7 @@
 #include "sim/io/text_file.hpp"
 #include "sim/report/records.hpp"
 #include "sim/report/text/run_view.hpp"
+#include "sim/sweep/interval.hpp"
 #include "sim/sweep/summary.hpp"
 
 namespace pinsim {
@@ -32,7 +33,14 @@ class RunCommand : public Command {
       scenario.seed += static_cast<std::int64_t>(seed);
       return timeline_.simulate_recording(scenario);
     };
-    Trial trial = summarise(run_all(std::max(arguments_.repeat, 1), simulate_seed, pool_options));
+    const auto simulate_varied = [&](std::size_t variation) {
+      vary(scenario, variation);
+      return simulate(scenario);
+    };
+    const std::vector<Trial> trials = run_all(std::max(arguments_.repeat, 1), simulate_seed, pool_options);
+    Trial trial = summarise(trials);
+    if (arguments_.interval && trial.ok())
+      add_intervals(trial, trials.front(), run_all(variation_count, simulate_varied, pool_options));
     if (trial.status == "timeout") {
       tell("error", "there is no result: " + trial.reason);
       return exit_unmet;

@@ -11,6 +11,7 @@ void ScenarioArguments::declare(Options& options) {
   declare_set(options, sets);
   output.declare(options);
   options.add("--repeat", "N", repeat, "Run N seeds, from the scenario's own upward").range(1, max_repeat);
+  declare_interval(options, interval);
   declare_workers(options, workers);
   options.add("--time-limit", "TIME", time_limit, "Give up on a simulation after this much real time");
 }

@@ -15,6 +15,7 @@ struct ScenarioArguments {
   std::vector<std::string> sets;
   std::vector<std::string> varied;
   int repeat = 0;  // not given
+  bool interval = false;
   int workers = 0;
   std::string time_limit;
   OutputArguments output;

@@ -13,7 +13,9 @@
 #include "sim/report/text/reference.hpp"
 #include "sim/report/text/schema.hpp"
 #include "sim/scenario/declared.hpp"
+#include "sim/scenario/kernels.hpp"
 #include "sim/scenario/presets.hpp"
+#include "sim/scenario/processors.hpp"
 #include "sim/scenario/yaml.hpp"
 #include "sim/sweep/plan.hpp"
 #include "sim/sweep/sweep.hpp"
@@ -27,6 +29,7 @@ const std::map<std::string, Cells> shelves{{"", {"machine", "kernel", "job", "ex
                                            {"presets", {"machine", "kernel"}},
                                            {"machines", {"machine"}},
                                            {"kernels", {"kernel"}},
+                                           {"cpus", {"cpu"}},
                                            {"jobs", {"job"}},
                                            {"examples", {"example"}},
                                            {"studies", {"study"}}};
@@ -49,6 +52,18 @@ std::string summary_of(const std::filesystem::path& path) {
   return end != std::string::npos ? comment.substr(0, end + 1) : std::string(trimmed(comment));
 }
 
+// What changed in a version, or which kernel a distribution has.
+std::string kernel_summary(const std::string& name) {
+  const CsvTable& table = catalogue("kernels");
+  Cells changed;
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    if (table.cell(row, "release").empty() && "linux-" + table.cell(row, "since") == name)
+      changed.push_back(table.cell(row, "switch"));
+  }
+  if (changed.empty()) return kernel_named({.text = name})->find("description")->text;
+  return shortened(fmt::format("Changes {}", fmt::join(changed, ", ")), 90);
+}
+
 std::vector<Cells> listing(const Cells& kinds) {
   std::vector<Cells> rows{{"kind", "name", "summary"}};
   for (const std::string& kind : kinds) {
@@ -57,9 +72,18 @@ std::vector<Cells> listing(const Cells& kinds) {
         rows.push_back({kind, std::string(type.name), std::string(type.help)});
       continue;
     }
+    if (kind == "cpu") {
+      for (CatalogueRow cpu{&catalogue("cpus"), 0}; cpu.row < cpu.table->size(); ++cpu.row)
+        rows.push_back(
+            {kind, cpu.text("name"), fmt::format("{} cores; {}", cpu.text("cores"), cpu.text("family"))});
+      continue;
+    }
+    if (kind == "kernel") {
+      for (const std::string& name : kernel_names()) rows.push_back({kind, name, kernel_summary(name)});
+      continue;
+    }
     const std::string shelf = kind == "study" ? "studies" : kind + "s";
-    for (const std::string& name :
-         contains(shelves.at("presets"), kind) ? preset_names(kind) : config_names(shelf)) {
+    for (const std::string& name : kind == "machine" ? preset_names(kind) : config_names(shelf)) {
       rows.push_back({kind, name, summary_of(config_path(shelf, name))});
     }
   }
@@ -85,7 +109,7 @@ class ShowCommand : public Command {
   void declare(Options& options) override {
     options.add(
         "WHAT", "", what_,
-        "presets, machines, kernels, jobs, examples, studies, keys [TOPIC], figures SCENARIO, schema, "
+        "presets, machines, cpus, kernels, jobs, examples, studies, keys [TOPIC], figures SCENARIO, schema, "
         "reference; or a preset, a job type or a scenario, in full");
     options.add("NAME", "", name_,
                 "The topic or the scenario; also machine NAME, kernel NAME, scenario NAME");
@@ -117,6 +141,7 @@ class ShowCommand : public Command {
     for (const char* key : {"machine", "kernel"}) {
       if (contains(preset_names(key), what_)) return preset_text(key, what_);
     }
+    if (what_.starts_with("linux-") && !std::filesystem::exists(what_)) return preset_text("kernel", what_);
     refuse_near_miss();
     return scenario_text(what_);
   }
@@ -164,7 +189,7 @@ class ShowCommand : public Command {
     std::vector<Cells> rows{{"figure", "meaning"}};
     if (name_.empty()) throw InputError("figures depend on the scenario: pinsim show figures SCENARIO");
     const Sweep sweep(load_scenario(name_), parse_overrides(sets_), {});
-    const Plan plan(sweep, 1);
+    const Plan plan(sweep);
     for (const Figure& figure : plan.columns()) rows.push_back({figure.path, std::string(figure.help)});
     return rows_text(rows);
   }

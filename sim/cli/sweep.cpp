@@ -1,5 +1,6 @@
 // pinsim sweep: every combination of the swept values.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -79,7 +80,8 @@ class SweepCommand : public Command {
     const PoolOptions pool_options = arguments_.pool_options();
     OutputFile out(arguments_.output.path);
     const Sweep sweep = arguments_.sweep();
-    const Plan plan(sweep, std::max(arguments_.repeat, 1), is_shard ? parse_shard(shard_) : Shard());
+    const Plan plan(sweep, {std::max(arguments_.repeat, 1), arguments_.interval},
+                    is_shard ? parse_shard(shard_) : Shard());
     RowWriter writer(plan, format, is_shard);
     const auto write = [&](const Row& row) { out.stream() << writer.text(row); };
 
@@ -107,6 +109,13 @@ class SweepCommand : public Command {
     if (runner.runs_resumed() > 0) {
       tell("note", fmt::format("resuming from {}: {} runs are done and {} are left", journal,
                                runner.runs_resumed(), runner.runs_left()));
+    }
+    if (!runner.other_versions().empty()) {
+      tell("note",
+           fmt::format(
+               "pinsim {} made some of them, and its model differs from that of {}. Each row names its "
+               "`version`; to make all again, remove {}",
+               fmt::join(runner.other_versions(), " and "), PINSIM_VERSION, journal));
     }
     try {
       runner.run(pool_options);

@@ -8,6 +8,15 @@ namespace {
 
 Stretch get_a_cpu() { co_return; }
 
+// Whoever starts a job may be on any node, and new threads tend to stay near. Consecutive seeds try each in
+// turn.
+int launcher_cpu(const IndexSet& affinity, const System& system) {
+  std::map<int, int> first_on_node;
+  for (const int cpu : affinity) first_on_node.emplace(system.topology.cpus[cpu].node, cpu);
+  const std::int64_t nodes = std::ssize(first_on_node);
+  return std::next(first_on_node.begin(), (system.options.seed + nodes - 1) % nodes)->second;
+}
+
 std::string describe(const Claim& claim) {
   return fmt::format("{} for {}", claim.lock->stats().name,
                      claim.mode == LockMode::read ? "reading" : "writing");
@@ -110,12 +119,16 @@ void JobRun::begin() { system_.events.arm_after(start_, instances_.empty() ? 0 :
 
 void JobRun::start_instances() {
   started_at_ = system_.events.now();
-  for (Instance& instance : instances_) static_cast<ActorThread&>(*instance.threads.front()).launch(-1);
+  for (Instance& instance : instances_) {
+    auto& main = static_cast<ActorThread&>(*instance.threads.front());
+    main.launch(launcher_cpu(main.task.attributes().affinity, system_));
+  }
   if (instances_.empty()) end();
 }
 
 void JobRun::end_instance(Instance& instance, Outcome outcome) {
   for (const auto& thread : instance.threads) thread->task.close_account();
+  instance.process.done_at = std::min(instance.process.done_at, system_.events.now());
   if (outcome_.ok()) outcome_ = std::move(outcome);
   if (--unfinished_instances_ == 0) end();
 }
@@ -162,8 +175,10 @@ void JobRun::report(const Figures& figures) const {
               "ok; running, if the run ended first; skipped, if the job before it failed; or a failure.",
               Rank::headline);
   figures.add("reason", outcome_.reason.empty() ? FigureValue() : outcome_.reason, "Why it is not ok.");
-  figures.add("time_s", to_seconds(end - started_at_.value_or(end)), "From its own start to its end.",
-              Rank::headline);
+  Nanos done = instances_.empty() ? end : 0;
+  for (const Instance& instance : instances_) done = std::max(done, std::min(instance.process.done_at, end));
+  figures.add("time_s", to_seconds(done - started_at_.value_or(done)),
+              "From its own start to its end, less any teardown.", Rank::headline);
   figures.add("end_s", to_seconds(end), "Its end, from time 0.");
   figures.add("cpu_s", to_seconds(cpu_time()), "The CPU time of all its threads, helpers included.",
               Rank::headline);

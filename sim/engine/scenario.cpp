@@ -10,19 +10,6 @@
 namespace pinsim {
 namespace {
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t column = 1; column < row.size(); ++column) {
-      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
-      diagonal = std::exchange(row[column], std::min({replaced, row[column] + 1, row[column - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
 template <class Named>
 const Named& find_named(const std::vector<Named>& all, const std::string& name, const char* key,
                         const char* what) {
@@ -74,6 +61,19 @@ std::string cgroup_copy_name(const std::string& cgroup, int instance) {
   return fmt::format("{}-{}", cgroup, instance);
 }
 
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = std::exchange(row[column], std::min({replaced, row[column] + 1, row[column - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
 std::string did_you_mean(std::string_view typed, const std::vector<std::string>& names) {
   typed = typed.substr(0, 100);
   const auto distance = [typed](const std::string& name) { return edit_distance(typed, name); };
@@ -116,9 +116,11 @@ bool JobSpec::has_own(PerInstance what) const {
 }
 
 void Scenario::declare(Keys& keys) {
-  keys.section("machine", machine, "The machine: a preset, a file or a map.");
-  keys.section("kernel", kernel, "The kernel: a preset, a file or a map.");
-  keys.count("seed", seed, "Picks the timers' phases and every other random draw.");
+  keys.section("machine", machine, "The machine: a preset, a file or a map, which may be a data sheet.");
+  keys.section("kernel", kernel, "The kernel: a version, a `uname -r`, a distribution, a file or a map.");
+  keys.section("software", software, "What the kernel's and the VMM's steps cost on a reference core.");
+  keys.count("seed", seed,
+             "Picks the timers' phases, the node that jobs start on, and every other random draw.");
   keys.duration("duration", duration_ns, "Stop at this time.").range(1, 365 * day);
   keys.flag("shortcuts", shortcuts, "Merge steps that nothing can disturb: faster, with the same answer.");
   keys.map("cgroups", cgroups, "Control groups, by name.");
@@ -170,7 +172,10 @@ Remarks Scenario::check() const {
     throw BadKey("jobs", "no job ever ends: give the scenario a `duration`, or a job its `work` or `count`");
   }
   if (!machine.calibrated_on) {
-    remarks.not_validated("the machine is not calibrated: its bandwidths and costs are typical values");
+    remarks.not_validated("the machine is not calibrated: --interval shows how much that leaves open");
+  }
+  for (const std::optional<std::string>& caution : {machine.caution, kernel.caution}) {
+    if (caution) remarks.warn(*caution);
   }
   return remarks;
 }

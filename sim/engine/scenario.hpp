@@ -39,6 +39,7 @@ struct JobSpec {
 struct Scenario {
   MachineSpec machine;
   KernelSpec kernel;
+  SoftwareCosts software;
   std::int64_t seed = 1;
   std::optional<Nanos> duration_ns;
   bool shortcuts = true;
@@ -58,6 +59,8 @@ struct Scenario {
 
 // What the copy of a cgroup for one instance is called: vm-3.
 std::string cgroup_copy_name(const std::string& cgroup, int instance);
+
+std::size_t edit_distance(std::string_view from, std::string_view to);
 
 // The name that is most like a mistyped one, as " (did you mean threads?)", or nothing if none is close.
 std::string did_you_mean(std::string_view typed, const std::vector<std::string>& names);

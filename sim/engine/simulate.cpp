@@ -18,7 +18,8 @@ class Simulation {
  public:
   Simulation(const Scenario& scenario, Timeline* timeline)
       : scenario_(scenario),
-        system_(scenario.machine, scenario.kernel, {scenario.seed, scenario.shortcuts, timeline}),
+        system_(scenario.machine, scenario.kernel,
+                {scenario.seed, scenario.shortcuts, timeline, scenario.software}),
         placement_(scenario, system_) {
     for (const JobSpec& job : scenario.jobs) jobs_.emplace_back(job, system_, placement_.instances_of(job));
   }

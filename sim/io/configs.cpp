@@ -1,6 +1,9 @@
 #include "sim/io/configs.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include "sim/io/text_file.hpp"
 
 namespace pinsim {
 
@@ -14,6 +17,13 @@ const fs::path& configs_folder() {
                                      : beside_program.parent_path() / "share/pinsim/configs";
   }();
   return folder;
+}
+
+const CsvTable& catalogue(const std::string& name) {
+  static std::map<std::string, CsvTable> known;
+  if (const auto found = known.find(name); found != known.end()) return found->second;
+  const std::string path = configs_folder() / "catalogue" / (name + ".csv");
+  return known[name] = CsvTable(read_text(path, max_table_bytes), path, {});
 }
 
 std::vector<std::string> config_names(std::string_view shelf) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sim/report/table.hpp"
+#include "sim/sweep/interval.hpp"
 
 namespace pinsim {
 
@@ -33,9 +34,21 @@ std::string readable_name(std::string_view name) {
 
 std::string readable_with_range(const Trial& trial, const Figure& figure) {
   std::string median = readable_figure(figure.path, figure.value);
+  if (const FigureValue& low = trial[interval_path(figure.path, "low")]; as_number(low)) {
+    const FigureValue& high = trial[interval_path(figure.path, "high")];
+    if (low == high) return median;
+    return fmt::format("{} [{}, {}]", median, readable_figure(figure.path, low),
+                       readable_figure(figure.path, high));
+  }
   const std::string least = readable_figure(figure.path, trial["min." + figure.path]);
   const std::string most = readable_figure(figure.path, trial["max." + figure.path]);
   return least == most ? median : fmt::format("{} ({} to {})", median, least, most);
+}
+
+std::string key_to_brackets(std::size_t seeds, bool with_interval) {
+  const std::string median = seeds > 1 ? fmt::format("The median of {} seeds", seeds) : "";
+  if (!with_interval) return median.empty() ? "" : median + ", and in brackets the range.";
+  return (median.empty() ? "" : median + ". ") + "In brackets: where four measurements in five should fall.";
 }
 
 bool is_unremarkable(const FigureValue& value) {

@@ -21,8 +21,11 @@ struct FigurePath {
 // A figure's name without its unit, which its value shows: "latency p99".
 std::string readable_name(std::string_view name);
 
-// "24.1 s", or over several seeds "24.1 s (23.9 s to 24.5 s)".
+// "24.1 s", or over several seeds "24.1 s (23.9 s to 24.5 s)", or with an interval "24.1 s [20.3 s, 29 s]".
 std::string readable_with_range(const Trial& trial, const Figure& figure);
+
+// What those brackets mean, as a sentence; empty if there are none.
+std::string key_to_brackets(std::size_t seeds, bool with_interval);
 
 // Null, empty, zero or ok: not worth a reader's time.
 bool is_unremarkable(const FigureValue& value);

@@ -13,10 +13,15 @@ void add_result(Json& json, Scenario& scenario, const Trial& trial) {
   json["scenario"] = write_section(scenario);
   for (const char* section : {"topology", "jobs", "cgroups"}) json[section] = Json::object();
   for (const Figure& figure : trial.figures) {
+    std::vector<std::string> steps = split(figure.path, '.');
+    const bool is_bound = steps.front() == "interval";  // low, and then high
+    if (is_bound) steps.pop_back();
     Json* place = &json;
-    for (const std::string& step : split(figure.path, '.')) place = &(*place)[step];
-    *place = to_json(figure.value);
+    for (const std::string& step : steps) place = &(*place)[step];
+    if (!is_bound) *place = to_json(figure.value);
+    if (is_bound && as_number(figure.value)) place->push_back(to_json(figure.value));
   }
+  json["version"] = trial.version;
   json["warnings"] = trial.remarks.warnings;
   json["notes"] = trial.remarks.notes;
   json["unvalidated"] = trial.remarks.unvalidated;
@@ -46,6 +51,8 @@ std::string run_csv(const Trial& trial) {
     names.push_back(figure.path);
     cells.push_back(figure.value);
   }
+  names.emplace_back("version");
+  cells.emplace_back(trial.version);
   return csv_header(names) + csv_line(cells);
 }
 
@@ -63,6 +70,7 @@ Cells row_header(const Plan& plan) {
   for (const Axis& axis : plan.sweep().axes()) names.push_back(axis.name());
   names.insert(names.end(), {"status", "reason"});
   for (const Figure& column : plan.columns()) names.push_back(column.path);
+  names.emplace_back("version");
   return names;
 }
 
@@ -78,6 +86,7 @@ std::vector<FigureValue> row_cells(const Plan& plan, const Row& row) {
   std::unordered_map<std::string_view, FigureValue> values;
   for (const Figure& figure : row.summary.figures) values[figure.path] = figure.value;
   for (const Figure& column : plan.columns()) cells.push_back(values[column.path]);
+  cells.emplace_back(row.summary.version);
   return cells;
 }
 

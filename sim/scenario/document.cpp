@@ -9,6 +9,7 @@
 
 #include "sim/io/configs.hpp"
 #include "sim/io/text.hpp"
+#include "sim/scenario/data_sheet.hpp"
 #include "sim/scenario/declared.hpp"
 #include "sim/scenario/presets.hpp"
 #include "sim/scenario/yaml.hpp"
@@ -193,7 +194,7 @@ Node with_overrides(Node document, std::vector<Override> overrides) {
   return document;
 }
 
-Node expand(Node document) {
+Node expand(Node document, Presets presets) {
   take_format(document);
   std::erase_if(document.children, [](const Node& entry) {
     const std::string& name = entry.name;
@@ -202,7 +203,7 @@ Node expand(Node document) {
            std::ranges::count(document_keys, name, &DocumentKey::name) > 0;
   });
   for (const std::string key : {"machine", "kernel"}) {
-    if (Node* node = document.find(key)) *node = expand_preset(std::move(*node), key);
+    if (Node* node = document.find(key)) *node = expand_preset(std::move(*node), key, presets);
   }
   return document;
 }
@@ -222,6 +223,8 @@ Scenario resolve(Node document) {
   };
   read_key(document, root, "");
   try {
+    if (const Node* machine = document.find("machine"))
+      check_under("machine", [&] { complete_machine(scenario.machine, *machine); });
     static_cast<void>(scenario.check());
   } catch (const BadKey& bad) {
     document.fail_at(bad.path, bad.what());
@@ -231,8 +234,10 @@ Scenario resolve(Node document) {
 
 MachineSpec resolve_machine(Node machine) {
   Node document{.type = Node::Type::map};
-  const auto spec = read_preset<MachineSpec>(document.put(expand_preset(std::move(machine), "machine")));
+  const Node& expanded = document.put(expand_preset(std::move(machine), "machine"));
+  auto spec = read_preset<MachineSpec>(expanded);
   try {
+    complete_machine(spec, expanded);
     spec.check();
   } catch (const BadKey& bad) {
     document.fail_at("machine." + bad.path, bad.what());

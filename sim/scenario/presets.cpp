@@ -14,6 +14,7 @@
 #include "sim/io/csv_table.hpp"
 #include "sim/io/text.hpp"
 #include "sim/scenario/declared.hpp"
+#include "sim/scenario/kernels.hpp"
 #include "sim/scenario/values.hpp"
 #include "sim/scenario/yaml.hpp"
 
@@ -25,8 +26,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_bases = 16;
 constexpr std::array<std::string_view, 4> shape_counts{"nodes", "cores_per_node", "threads_per_core",
                                                        "llcs_per_node"};
-
-std::string default_preset(const std::string& key) { return key == "machine" ? "generic" : "linux-5.14"; }
 
 void lay_over(Node& base, Node top) {
   base.place = top.place;
@@ -61,44 +60,75 @@ std::optional<double> node_count(const Node& machine) {
   return machine.find("nodes") != nullptr ? plain_number(machine.find("nodes")->text) : std::nullopt;
 }
 
-// What a base says of its own shape must not outlive a change of that shape.
-void reshape(Node& base, const Node& top) {
-  const double before = node_count(base).value_or(MachineSpec().nodes);
-  if (const Node* layout = top.find("layout"); layout != nullptr && !layout->children.empty()) {
+// What a base says in other words must not outlive what is laid over it, nor its values another processor.
+void drop_overruled(Node& base, const Node& top) {
+  const Node* layout = top.find("layout");
+  const bool has_layout = layout != nullptr && !layout->children.empty();
+  const auto has = [&top](const char* key) { return top.find(key) != nullptr; };
+  if (has_layout) {
     for (const std::string_view name : shape_counts) base.take(name);
   }
+  if (has_layout || has("nodes")) base.take("sockets");
+  if (has("sockets") || (has("nodes_per_socket") && base.find("cpu") != nullptr)) {
+    if (base.find("layout") == nullptr && base.take("nodes")) base.take("distances");
+  }
+  if (has("memory")) base.take("memory_per_node");
+  if (has("memory_per_node")) base.take("memory");
+  if (has("cpu") && base.find("cpu") != nullptr && top.find("cpu")->text != base.find("cpu")->text) {
+    for (const char* key : {"description", "calibrated_on", "bandwidth", "costs", "step_time", "uncertainty"})
+      base.take(key);
+  }
+}
+
+// Nor must its distances, or its cap for the whole machine, outlive a change in the number of nodes.
+void reshape(Node& base, const Node& top, Presets presets) {
+  const double before = node_count(base).value_or(MachineSpec().nodes);
+  if (presets != Presets::of_release_1) drop_overruled(base, top);
   const double after = node_count(top).value_or(before);
   if (after == before || after < 1) return;
   base.take("distances");
   Node* cap = base.find("bandwidth") != nullptr ? base.find("bandwidth")->find("machine") : nullptr;
-  if (cap == nullptr) return;
+  if (cap == nullptr || presets == Presets::of_release_1) return;
   std::optional<BytesPerSecond> rate;
   read_key(*cap, Keys::scalar("", Kind::rate, rate), "machine.bandwidth.machine");
   if (rate) cap->text = quantity_text(Kind::rate, std::round(*rate * after / before));
 }
 
-// Nothing for the default preset, if it has no file.
-std::optional<fs::path> locate(const Node& reference, const std::string& key) {
-  std::error_code error;
+std::optional<fs::path> shipped_file(const Node& reference, const std::string& key, Presets presets) {
   const std::string name = lower_case(reference.text);
-  fs::path preset = config_path(key + "s", name);
-  if (name.find('/') == std::string::npos && fs::exists(preset, error)) return preset;
-  if (name == default_preset(key)) return std::nullopt;
-  fs::path file = reference.place.source->folder / reference.text;
-  if (fs::is_regular_file(file, error)) return file;
+  fs::path path = config_path((presets == Presets::of_release_1 ? "migrations/1/" : "") + key + "s", name);
+  std::error_code error;
+  return name.find('/') == std::string::npos && fs::exists(path, error) ? std::optional(path) : std::nullopt;
+}
 
-  if (name.find('/') != std::string::npos || name.ends_with(".yaml") || name.ends_with(".yml")) {
-    reference.place.fail(key, "there is no file " + excerpt(file.string()));
-  }
+std::optional<fs::path> users_file(const Node& reference) {
+  fs::path path = reference.place.source->folder / reference.text;
+  std::error_code error;
+  return fs::is_regular_file(path, error) ? std::optional(path) : std::nullopt;
+}
+
+bool looks_like_a_path(const std::string& name) {
+  return name.find('/') != std::string::npos || name.ends_with(".yaml") || name.ends_with(".yml");
+}
+
+[[noreturn]] void refuse_unknown(const Node& reference, const std::string& key) {
+  const std::string name = lower_case(reference.text);
+  if (looks_like_a_path(name))
+    reference.place.fail(
+        key, "there is no file " + excerpt((reference.place.source->folder / reference.text).string()));
   const std::vector<std::string> names = preset_names(key);
-  reference.place.fail(
-      key, fmt::format("there is no preset or file `{}`{}; the presets are {}", excerpt(reference.text),
-                       did_you_mean(name, names), fmt::join(names, ", ")));
+  const std::string choices =
+      key == "kernel"
+          ? "give a version (linux-6.12), a `uname -r` or a distribution (ubuntu-24.04)"
+          : fmt::format("the presets are {}, and a data sheet is {{cpu: MODEL, sockets: 2, memory: 1TiB}}",
+                        fmt::join(names, ", "));
+  reference.place.fail(key, fmt::format("there is no preset or file `{}`{}; {}", excerpt(reference.text),
+                                        did_you_mean(name, names), choices));
 }
 
 class Expander {
  public:
-  explicit Expander(std::string key) : key_(std::move(key)) {}
+  Expander(std::string key, Presets presets) : key_(std::move(key)), presets_(presets) {}
 
   Node expand(Node node) {
     if (node.is_list()) node.place.fail(key_, "expected a preset, a file or a map, not a list");
@@ -112,7 +142,7 @@ class Expander {
     Node result = base ? expand(std::move(*base)) : Node();
     refuse_counts_over_layout(node, result);
     if (!base) return node;
-    reshape(result, node);
+    reshape(result, node, presets_);
     lay_over(result, std::move(node));
     return result;
   }
@@ -121,12 +151,22 @@ class Expander {
   Node load(const Node& reference) {
     // Each file is read once, so that every point of a sweep sees the same one, and cheaply.
     static std::map<std::string, Node> known;
-    const std::string id =
-        fmt::format("{}\n{}\n{}", key_, reference.place.source->folder.string(), reference.text);
+    const std::string id = fmt::format("{}{}\n{}\n{}", key_, static_cast<int>(presets_),
+                                       reference.place.source->folder.string(), reference.text);
     if (const auto found = known.find(id); found != known.end()) return found->second;
 
-    const std::optional<fs::path> path = locate(reference, key_);
-    if (!path) return {.type = Node::Type::map};
+    std::optional<fs::path> path = shipped_file(reference, key_, presets_);
+    const bool is_users = !path && (path = users_file(reference));
+    if (!is_users && presets_ == Presets::by_name)
+      return {.type = Node::Type::map, .text = lower_case(reference.text)};
+    if (!path && lower_case(reference.text) == "generic" && key_ == "machine")
+      return {.type = Node::Type::map};
+    if (!path) {
+      const bool may_be_kernel = key_ == "kernel" && !looks_like_a_path(reference.text);
+      const std::optional<Node> switches = may_be_kernel ? kernel_named(reference) : std::nullopt;
+      if (!switches) refuse_unknown(reference, key_);
+      return known[id] = *switches;
+    }
     if (std::ranges::any_of(chain_, [&](const std::string& file) { return fs::equivalent(file, *path); })) {
       reference.place.fail(
           key_, fmt::format("the bases form a circle: {} -> {}", fmt::join(chain_, " -> "), path->string()));
@@ -147,27 +187,30 @@ class Expander {
   }
 
   std::string key_;
+  Presets presets_;
   std::vector<std::string> chain_;
 };
 
 }  // namespace
 
-Node expand_preset(Node node, const std::string& key) {
-  Node expanded = Expander(key).expand(std::move(node));
+Node expand_preset(Node node, const std::string& key, Presets presets) {
+  Node expanded = Expander(key, presets).expand(std::move(node));
   expanded.name = key;
   return expanded;
 }
 
 bool is_file_of_preset(const Node& reference, const std::string& key, const std::string& path) {
-  const std::optional<fs::path> file = locate(reference, key);
+  std::optional<fs::path> file = shipped_file(reference, key, Presets::current);
+  if (!file) file = users_file(reference);
   std::error_code missing;
   return file && fs::equivalent(*file, path, missing);
 }
 
 std::vector<std::string> preset_names(const std::string& key) {
-  std::vector<std::string> names = config_names(key + "s");
-  std::erase(names, default_preset(key));
-  names.insert(names.begin(), default_preset(key));
+  if (key == "kernel") return kernel_names();
+  std::vector<std::string> names = config_names("machines");
+  std::erase(names, "generic");
+  names.insert(names.begin(), "generic");
   return names;
 }
 

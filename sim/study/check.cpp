@@ -162,10 +162,16 @@ void require_rows_for_targets(const Study& study, const Experiment& experiment) 
   }
 }
 
-StudyCheck check_study(const Study& study, const Experiment& experiment, std::span<const Readings> runs) {
+StudyCheck check_study(const Study& study, const Experiment& experiment, std::span<const Readings> runs,
+                       std::span<const std::vector<Readings>> varied) {
   StudyCheck check{&study};
   for (const Observation& seen : experiment.observations()) {
-    if (seen.study == &study) check.comparisons.push_back({seen, seen.predict(runs), seen.problem(runs)});
+    if (seen.study != &study) continue;
+    Comparison& row =
+        check.comparisons.emplace_back(Comparison{seen, seen.predict(runs), seen.problem(runs)});
+    std::vector<double> others;
+    for (const std::vector<Readings>& variation : varied) others.push_back(seen.predict(variation));
+    if (!others.empty() && row.problem.empty()) row.interval = interval_around(row.predicted, others);
   }
   if (study.rival) add_rival(*study.rival, check.comparisons);
   for (const Study::Target& target : study.targets) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/study/experiment.hpp"
+#include "sim/sweep/interval.hpp"
 
 namespace pinsim {
 
@@ -14,6 +15,7 @@ struct Comparison {
   double predicted;     // NaN if there is none
   std::string problem;  // and why
   std::optional<double> rival;
+  std::optional<Interval> interval;
 
   [[nodiscard]] bool is_fit() const { return seen.study->is_fit_row(seen.row); }
   [[nodiscard]] double error() const { return seen.error(predicted); }
@@ -50,6 +52,8 @@ struct StudyCheck {
 // Refuses a target that no row belongs to, since it could never fail.
 void require_rows_for_targets(const Study& study, const Experiment& experiment);
 
-StudyCheck check_study(const Study& study, const Experiment& experiment, std::span<const Readings> runs);
+// `varied` is empty, or has the same runs in each variation of an interval.
+StudyCheck check_study(const Study& study, const Experiment& experiment, std::span<const Readings> runs,
+                       std::span<const std::vector<Readings>> varied = {});
 
 }  // namespace pinsim

@@ -10,6 +10,7 @@
 #include "sim/io/text.hpp"
 #include "sim/scenario/declared.hpp"
 #include "sim/scenario/values.hpp"
+#include "sim/sweep/interval.hpp"
 #include "sim/sweep/summary.hpp"
 
 namespace pinsim {
@@ -226,6 +227,7 @@ std::vector<Readings> Experiment::perform(const std::vector<Errand>& tasks, cons
     const Errand& task = tasks[index];
     Scenario scenario = resolve(
         document(runs_[task.run], task.settings != nullptr ? *task.settings : std::vector<Override>()));
+    if (task.variation) vary(scenario, *task.variation);
     return simulate(scenario);
   };
   const auto take = [&](std::size_t index, const Trial& trial) {
@@ -236,10 +238,11 @@ std::vector<Readings> Experiment::perform(const std::vector<Errand>& tasks, cons
   return all;
 }
 
-std::vector<Readings> Experiment::perform_all(const PoolOptions& pool) const {
+std::vector<Readings> Experiment::perform_all(const PoolOptions& pool,
+                                              std::optional<std::size_t> variation) const {
   std::vector<Errand> tasks;
   tasks.reserve(runs_.size());
-  for (std::size_t run = 0; run < runs_.size(); ++run) tasks.push_back({run});
+  for (std::size_t run = 0; run < runs_.size(); ++run) tasks.push_back({run, nullptr, variation});
   return perform(tasks, pool);
 }
 

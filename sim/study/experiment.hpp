@@ -77,10 +77,12 @@ class Experiment {
   struct Errand {
     std::size_t run;
     const std::vector<Override>* settings = nullptr;
+    std::optional<std::size_t> variation;  // of an interval
   };
   [[nodiscard]] std::vector<Readings> perform(const std::vector<Errand>& tasks,
                                               const PoolOptions& pool) const;
-  [[nodiscard]] std::vector<Readings> perform_all(const PoolOptions& pool) const;
+  [[nodiscard]] std::vector<Readings> perform_all(const PoolOptions& pool,
+                                                  std::optional<std::size_t> variation = std::nullopt) const;
 
  private:
   struct Point {  // a scenario, whatever its seed

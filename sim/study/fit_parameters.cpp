@@ -58,7 +58,12 @@ std::optional<double> look_up(FittedValue& value, const Study::Parameter& parame
   if (std::ranges::count(quantity_kinds, key->kind) == 0) throw BadValue("only a quantity can be fitted");
   value.kind = key->kind;
   value.bounds.is_whole = key->is_whole;
-  const Value present = key->get();
+  Value present = key->get();
+  const std::string last_step = value.name.substr(value.name.rfind('.') + 1);
+  if (value.name.starts_with("machine.costs.") && std::holds_alternative<std::monostate>(present)) {
+    SoftwareCosts scaled = Costs(scenario.machine.costs, scenario.machine.step_time, scenario.software);
+    present = find_key(Keys::section_of("", scaled), last_step)->get();
+  }
   return std::holds_alternative<double>(present) ? std::optional(std::get<double>(present)) : std::nullopt;
 }
 
@@ -112,6 +117,8 @@ std::vector<FittedValue> choose_parameters(std::span<const Study> studies, const
     };
     if (first_run(experiment, &study) == nullptr) return;
     if (!request.only.empty() && std::ranges::none_of(request.only, is_named)) return;
+    // What all machines share is not one's to decide.
+    if (parameter.name.starts_with("software.") && !request.selection.machine.empty()) return;
     if (!parameter.machines.empty() && std::ranges::count(parameter.machines, machine) == 0) return;
     const std::size_t index = std::ranges::find(values, parameter.name, &FittedValue::name) - values.begin();
     if (index == values.size()) {  // the first bounds for a name hold

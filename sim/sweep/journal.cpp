@@ -10,15 +10,19 @@
 
 namespace pinsim {
 
-Journal::Journal(const std::string& path, const std::string& identity, std::size_t runs)
-    : lines_(path), offsets_(runs) {
-  const std::string header = json_text({{"format", 1}, {"unfinished_sweep", identity}});
+Journal::Journal(const std::string& path, const Plan& plan) : lines_(path), offsets_(plan.runs()) {
+  const auto header_for = [&plan](const std::string& identity) {
+    return json_text(
+        {{"format", 1},
+         {"unfinished_sweep", fmt::format("{} {}/{}", identity, plan.shard().index, plan.shard().count)}});
+  };
+  const std::string header = header_for(plan.identity());
   if (lines_.size() == 0) {
     lines_.append(header);
     return;
   }
   const std::string found = lines_.read(0);
-  if (found != header) {
+  if (found != header && found != header_for(plan.identity_in_release_1())) {
     const char* what = found.starts_with(R"({"format":1,)") ? "an unfinished sweep of a different scenario"
                        : found.starts_with(R"({"format":)") ? "an unfinished sweep from a later release"
                                                             : "something that is no unfinished sweep";
@@ -35,7 +39,10 @@ void Journal::take_over(LineStore::Offset first_record) {
     const std::size_t run = std::strtoull(line.c_str(), nullptr, 10);
     if (std::isdigit(static_cast<unsigned char>(line[0])) == 0 || run >= offsets_.size()) continue;
     try {
-      if (decode(line).ok()) offsets_[run] = offset;
+      const Trial trial = decode(line);
+      if (!trial.ok()) continue;
+      offsets_[run] = offset;
+      if (trial.version != PINSIM_VERSION) other_versions_.insert(trial.version);
     } catch (const Json::exception&) {
       continue;  // torn by a kill or a full disk: that run is made again
     }

@@ -5,10 +5,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "sim/io/line_store.hpp"
+#include "sim/sweep/plan.hpp"
 #include "sim/sweep/trial.hpp"
 
 namespace pinsim {
@@ -17,7 +19,10 @@ class Journal {
  public:
   // Takes over the runs that the file has, but for those that crashed or ran out of time. Refuses a file
   // with another identity. With no path, nothing outlives the process.
-  Journal(const std::string& path, const std::string& identity, std::size_t runs);
+  Journal(const std::string& path, const Plan& plan);
+
+  // Of pinsim, that made runs which were taken over.
+  [[nodiscard]] const std::set<std::string>& other_versions() const { return other_versions_; }
 
   [[nodiscard]] bool has(std::size_t run) const { return offsets_[run] != 0; }
   [[nodiscard]] Trial get(std::size_t run) const;
@@ -27,6 +32,7 @@ class Journal {
   [[nodiscard]] Trial decode(const std::string& record) const;
   void take_over(LineStore::Offset first_record);
 
+  std::set<std::string> other_versions_;
   LineStore lines_;
   std::vector<LineStore::Offset> offsets_;
   std::map<std::size_t, LineStore::Offset> names_by_hash_;

@@ -9,6 +9,7 @@
 #include "sim/io/progress.hpp"
 #include "sim/io/text.hpp"
 #include "sim/scenario/declared.hpp"
+#include "sim/sweep/interval.hpp"
 #include "sim/sweep/summary.hpp"
 
 namespace pinsim {
@@ -52,7 +53,9 @@ struct Fingerprint {
   }
 };
 
-void add_fingerprints(std::vector<std::uint64_t>& fingerprints, Scenario& scenario, std::size_t seeds) {
+void add_fingerprints(std::vector<std::uint64_t>& fingerprints, Scenario& scenario, std::size_t seeds,
+                      std::size_t variations) {
+  const std::int64_t first_seed = scenario.seed;
   std::int64_t seed = std::exchange(scenario.seed, 0);
   Fingerprint unseeded;
   unseeded.add(Keys::section_of("", scenario));
@@ -61,13 +64,17 @@ void add_fingerprints(std::vector<std::uint64_t>& fingerprints, Scenario& scenar
     seeded.add_bytes(&seed, 1);
     fingerprints.push_back(seeded.hash);
   }
+  for (std::size_t variation = 0; variation < variations; ++variation) {
+    Fingerprint varied = unseeded;
+    varied.add_bytes(&first_seed, 1);
+    varied.add_bytes(&variation, 1);
+    fingerprints.push_back(varied.hash);
+  }
 }
 
-Scenario checked_point(const Sweep& sweep, std::size_t point, Side side, Fingerprint& identity) {
+Scenario checked_point(const Sweep& sweep, std::size_t point, Side side) {
   try {
-    Node document = expand(sweep.document_at(point, side));
-    identity.add(document);
-    return resolve(std::move(document));
+    return resolve(sweep.document_at(point, side));
   } catch (const InputError& error) {
     if (point == 0 && side == Side::point) throw;  // most likely, every point has this fault
     throw InputError(fmt::format("{} (at {} {})", error.what(),
@@ -78,29 +85,45 @@ Scenario checked_point(const Sweep& sweep, std::size_t point, Side side, Fingerp
 
 }  // namespace
 
-Plan::Plan(const Sweep& sweep, int repeat, Shard shard)
-    : sweep_(sweep), shard_(shard), seeds_(repeat), sides_(sweep.has_baseline() ? 2 : 1) {
-  if (sweep.size() * seeds_ > max_points) {
-    throw InputError(fmt::format("{} points on {} seeds are too many; the limit is {} in all", sweep.size(),
-                                 seeds_, max_points));
+Plan::Plan(const Sweep& sweep, Repetition repetition, Shard shard)
+    : sweep_(sweep),
+      shard_(shard),
+      seeds_(repetition.seeds),
+      runs_per_side_(seeds_ + (repetition.with_interval ? variation_count : 0)),
+      sides_(sweep.has_baseline() ? 2 : 1) {
+  if (sweep.size() * runs_per_side_ > max_points) {
+    throw InputError(fmt::format("{} points on {} seeds{} are too many; the limit is {} in all", sweep.size(),
+                                 seeds_, repetition.with_interval ? " with intervals" : "", max_points));
   }
-  Fingerprint identity;
-  identity.add(std::to_string(repeat));
   std::vector<std::uint64_t> fingerprints;
-  fingerprints.reserve((sweep.size() / shard.count + 1) * seeds_ * sides_);
+  fingerprints.reserve((sweep.size() / shard.count + 1) * runs_per_side_ * sides_);
   Progress progress("checking", sweep.size());
   for (std::size_t point = 0; point < sweep.size(); ++point, progress.advance()) {
-    identity.add(sweep.describe(point));
     for (const Side side : {Side::point, Side::baseline}) {
       if (side == Side::baseline && !sweep.has_baseline()) break;
-      Scenario scenario = checked_point(sweep, point, side, identity);
+      Scenario scenario = checked_point(sweep, point, side);
       if (side == Side::point) add_columns(scenario);
-      if (point % shard.count == shard.index - 1) add_fingerprints(fingerprints, scenario, seeds_);
+      if (point % shard.count == shard.index - 1)
+        add_fingerprints(fingerprints, scenario, seeds_, variations());
     }
   }
-  identity_ = fmt::format("{:016x}", identity.hash);
+  identity_ = identify(Presets::by_name);
   find_originals(fingerprints);
-  if (repeat > 1) columns_ = summarise({Trial{{columns_}}, Trial{{columns_}}}).figures;
+  const Trial blank{{columns_}};
+  Trial summary = seeds_ > 1 ? summarise({blank, blank}) : blank;
+  if (repetition.with_interval) add_intervals(summary, blank, std::vector(variation_count, blank));
+  columns_ = std::move(summary.figures);
+}
+
+std::string Plan::identify(Presets presets) const {
+  Fingerprint identity;
+  identity.add(std::to_string(seeds_) + (variations() > 0 ? " with intervals" : ""));
+  for (std::size_t point = 0; point < sweep_.size(); ++point) {
+    identity.add(sweep_.describe(point));
+    identity.add(expand(sweep_.document_at(point), presets));
+    if (sweep_.has_baseline()) identity.add(expand(sweep_.document_at(point, Side::baseline), presets));
+  }
+  return fmt::format("{:016x}", identity.hash);
 }
 
 void Plan::add_columns(const Scenario& scenario) {
@@ -147,13 +170,17 @@ void Plan::find_originals(const std::vector<std::uint64_t>& fingerprints) {
 }
 
 std::size_t Plan::run_of(std::size_t row, std::size_t seed, Side side) const {
-  return (row * sides_ + (side == Side::baseline ? 1 : 0)) * seeds_ + seed;
+  return (row * sides_ + (side == Side::baseline ? 1 : 0)) * runs_per_side_ + seed;
 }
 
 Scenario Plan::scenario(std::size_t run) const {
-  const Side side = run / seeds_ % sides_ == 1 ? Side::baseline : Side::point;
-  Scenario scenario = resolve(sweep_.document_at(point_of(run / seeds_ / sides_), side));
-  scenario.seed += static_cast<std::int64_t>(run % seeds_);
+  const Side side = run / runs_per_side_ % sides_ == 1 ? Side::baseline : Side::point;
+  Scenario scenario = resolve(sweep_.document_at(point_of(run / runs_per_side_ / sides_), side));
+  if (const std::size_t index = run % runs_per_side_; index < seeds_) {
+    scenario.seed += static_cast<std::int64_t>(index);
+  } else {
+    vary(scenario, index - seeds_);
+  }
   return scenario;
 }
 

@@ -18,15 +18,22 @@ struct Shard {
   std::size_t count = 1;
 };
 
-// A row is a point of this shard. It has a run for each seed, and beside each a run of its baseline.
+struct Repetition {
+  int seeds = 1;
+  bool with_interval = false;
+};
+
+// A row is a point of this shard. It has a run for each seed, then one for each variation of an interval, and
+// beside each a run of its baseline.
 class Plan {
  public:
-  Plan(const Sweep& sweep, int repeat, Shard shard = {});
+  explicit Plan(const Sweep& sweep, Repetition repetition = {}, Shard shard = {});
 
   [[nodiscard]] const Sweep& sweep() const { return sweep_; }
   [[nodiscard]] Shard shard() const { return shard_; }
   [[nodiscard]] std::size_t seeds() const { return seeds_; }
-  [[nodiscard]] std::size_t rows() const { return original_.size() / (seeds_ * sides_); }
+  [[nodiscard]] std::size_t variations() const { return runs_per_side_ - seeds_; }
+  [[nodiscard]] std::size_t rows() const { return original_.size() / (runs_per_side_ * sides_); }
   [[nodiscard]] std::size_t runs() const { return original_.size(); }
   [[nodiscard]] std::size_t point_of(std::size_t row) const { return row * shard_.count + shard_.index - 1; }
 
@@ -46,13 +53,18 @@ class Plan {
   // The same for two sweeps, in every release, if their files say the same apart from layout and comments.
   [[nodiscard]] const std::string& identity() const { return identity_; }
 
+  // What release 1 called this sweep.
+  [[nodiscard]] std::string identity_in_release_1() const { return identify(Presets::of_release_1); }
+
  private:
+  [[nodiscard]] std::string identify(Presets presets) const;
   void add_columns(const Scenario& scenario);
   void find_originals(const std::vector<std::uint64_t>& fingerprints);
 
   const Sweep& sweep_;
   Shard shard_;
   std::size_t seeds_;
+  std::size_t runs_per_side_;
   std::size_t sides_;
   std::vector<std::uint32_t> original_;
   std::vector<Figure> columns_;

@@ -1,17 +1,17 @@
 #include "sim/sweep/runner.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "sim/io/progress.hpp"
+#include "sim/sweep/interval.hpp"
 #include "sim/sweep/summary.hpp"
 
 namespace pinsim {
 
 Runner::Runner(const Plan& plan, const std::string& journal_path)
-    : plan_(plan),
-      journal_(journal_path, fmt::format("{} {}/{}", plan.identity(), plan.shard().index, plan.shard().count),
-               plan.runs()) {
+    : plan_(plan), journal_(journal_path, plan) {
   for (std::size_t run = 0; run < plan.runs(); ++run) {
     if (plan.original(run) != run) continue;
     if (journal_.has(run)) {
@@ -49,15 +49,21 @@ void Runner::run(const PoolOptions& options, const std::function<void(const Row&
 }
 
 Row Runner::row(std::size_t index) const {
+  std::set<std::string> versions;
   const auto trial = [&](std::size_t seed, Side side) {
-    return journal_.get(plan_.original(plan_.run_of(index, seed, side)));
+    Trial stored = journal_.get(plan_.original(plan_.run_of(index, seed, side)));
+    versions.insert(stored.version);
+    return stored;
   };
   Row row{index};
-  for (std::size_t seed = 0; seed < plan_.seeds(); ++seed) {
-    row.trials.push_back(trial(seed, Side::point));
-    if (plan_.sweep().has_baseline()) add_speedups(row.trials.back(), trial(seed, Side::baseline));
+  std::vector<Trial> varied;
+  for (std::size_t run = 0; run < plan_.seeds() + plan_.variations(); ++run) {
+    Trial& made = (run < plan_.seeds() ? row.trials : varied).emplace_back(trial(run, Side::point));
+    if (plan_.sweep().has_baseline()) add_speedups(made, trial(run, Side::baseline));
   }
   row.summary = summarise(row.trials);
+  row.summary.version = fmt::format("{}", fmt::join(versions, " and "));
+  if (!varied.empty()) add_intervals(row.summary, row.trials.front(), varied);
   return row;
 }
 

@@ -23,6 +23,7 @@ class Runner {
   explicit Runner(const Plan& plan, const std::string& journal_path = "");
 
   [[nodiscard]] std::size_t runs_resumed() const { return resumed_; }
+  [[nodiscard]] const std::set<std::string>& other_versions() const { return journal_.other_versions(); }
   [[nodiscard]] std::size_t runs_left() const { return to_run_.size(); }
 
   // Gives each row to `take`, if there is one, as soon as it and the rows before it are whole.

@@ -40,8 +40,8 @@ std::string encode(const Trial& trial) {
     values.push_back(to_json(figure.value));
   }
   const Remarks& remarks = trial.remarks;
-  const Json outcome = Json::array(
-      {trial.status, trial.reason, remarks.warnings, remarks.notes, remarks.unvalidated, std::move(values)});
+  const Json outcome = Json::array({trial.status, trial.reason, remarks.warnings, remarks.notes,
+                                    remarks.unvalidated, std::move(values), trial.version});
   return json_text(names) + "\t" + json_text(outcome);
 }
 
@@ -55,6 +55,7 @@ Trial decode_trial(std::string_view line) {
   outcome.at(2).get_to(trial.remarks.warnings);
   outcome.at(3).get_to(trial.remarks.notes);
   outcome.at(4).get_to(trial.remarks.unvalidated);
+  trial.version = outcome.size() > 6 ? outcome[6].get<std::string>() : first_release;
   trial.figures.reserve(names.size());
   for (const Json& each : names) {
     const auto& name = each.get_ref<const std::string&>();

@@ -10,10 +10,14 @@
 
 namespace pinsim {
 
+// Release 1 did not name itself in what it stored.
+inline constexpr const char* first_release = "1.0.0";
+
 // Its figures have no help text.
 struct Trial : Result {
   std::string status = "ok";  // of the simulator, not of a job: ok, crashed or timeout
   std::string reason;
+  std::string version = PINSIM_VERSION;  // that made it; several, if a row mixes them
 
   [[nodiscard]] bool ok() const { return status == "ok"; }
 

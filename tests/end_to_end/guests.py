@@ -8,7 +8,9 @@ GIB = 1 << 30
 FREE = dict.fromkeys(
     "wake_latency deep_idle_exit wake_up thread_create cgroup_attach lock lock_handover locked_vm_update"
     " fault tlb_interrupt gup_call walk_hugetlb walk_thp walk_small pin_sharing pin_queueing pin_page"
-    " clock_ramp iommu_map qemu_start qemu_per_gib hugetlb_reserve_per_gib".split(), 0)
+    " clock_ramp iommu_map qemu_start qemu_per_gib hugetlb_reserve_per_gib clear_spread zone_page lru_page"
+    " zero_page shared_page line_llc line_socket line_remote iommu_lookup unpin_page free_page free_thp free_hugetlb"
+    .split(), 0)
 
 
 def host(costs=None, **scenario):

@@ -9,13 +9,16 @@ void PinSpec::declare(Keys& keys) {
   keys.count("locked_vm_cache", locked_vm_cache_pages,
              "Pages that a thread charges to locked_vm ahead, at a time.")
       .range(0, most_pages);
-  keys.count("batch_pages", batch_pages, "Pages pinned under one hold of mmap_lock.").range(1, most_pages);
+  keys.count("batch_pages", batch_pages,
+             "Pages pinned under one hold of mmap_lock; by default 512, or 1 before Linux 5.12.")
+      .range(1, most_pages);
   keys.choice(
       "accounting", accounting, {"per_run", "upfront", "atomic"},
       "When locked_vm is charged: for each run under mmap_lock, once for a whole call, or for each run "
       "with no lock.");
   keys.size("memlock_limit", memlock_limit_bytes, "RLIMIT_MEMLOCK.");
-  keys.flag("folios", folios, "A huge page is pinned in one step, not 4 KiB at a time.");
+  keys.flag("folios", folios,
+            "A huge page is checked and unpinned as one, not 4 KiB at a time; by default from Linux 6.18.");
   keys.choice("lockless", lockless, {"off", "caller", "all"},
               "Who pins pages that are present without mmap_lock, as pin_user_pages_fast does.");
   keys.size(
@@ -31,7 +34,7 @@ Wait Pinner::lock_accounts(Task& task) const {
 }
 
 Wait Pinner::update_accounts(Task& task) const {
-  const CostSpec& costs = task.system.costs;
+  const Costs& costs = task.system.costs;
   const bool fetches_counter = is_atomic() && process.alive > 1;  // from another thread's cache
   return task.compute(fetches_counter ? costs.lock_handover_ns : costs.locked_vm_update_ns);
 }

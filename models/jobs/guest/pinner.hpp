@@ -14,10 +14,10 @@ struct PinSpec {
   enum class Lockless { off, caller, all };
 
   std::int64_t locked_vm_cache_pages = 0;
-  std::int64_t batch_pages = 512;
+  std::optional<std::int64_t> batch_pages;
   Accounting accounting = Accounting::per_run;
   std::optional<Bytes> memlock_limit_bytes;
-  bool folios = false;
+  std::optional<bool> folios;
   Lockless lockless = Lockless::off;
   Bytes uncharged_bytes = 0;
   std::optional<Bytes> fail_at_bytes;
@@ -29,6 +29,8 @@ struct PinSpec {
 struct Pinner {
   Process& process;
   const PinSpec& spec;
+  const std::int64_t batch_pages = spec.batch_pages.value_or(process.system.kernel.vfio_batch_pages);
+  const bool folios = spec.folios.value_or(process.system.kernel.vfio_folios);
   int working_threads = 0;  // walking, checking or mapping pages that were there already
   Bytes locked_peak_bytes = 0;
   std::int64_t iommu_map_calls = 0;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "models/jobs/guest/vmm.hpp"
 #include "models/jobs/job.hpp"
 #include "models/jobs/thread.hpp"
 #include "models/linux/region.hpp"
@@ -11,15 +12,15 @@
 namespace pinsim {
 
 struct PreallocSpec {
-  enum class Method { touch, populate };
+  enum class Method { touch, populate, as_vmm };
 
   int threads = 0;
-  Method method = Method::touch;
+  Method method = Method::as_vmm;
   bool barrier = true;
   std::optional<IndexSet> cpus;
 
   void declare(Keys& keys);
-  void check(const CheckContext& context) const;
+  void check(const CheckContext& context, const Vmm& vmm) const;
 };
 
 struct Backend {
@@ -28,6 +29,6 @@ struct Backend {
 };
 
 // Fills the backends at the same time, each with threads of its own, and returns how many threads that took.
-int preallocate(Thread& caller, const PreallocSpec& spec, std::span<const Backend> backends);
+int preallocate(Thread& caller, const PreallocSpec& spec, const Vmm& vmm, std::span<const Backend> backends);
 
 }  // namespace pinsim

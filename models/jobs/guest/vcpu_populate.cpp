@@ -50,7 +50,7 @@ class VcpuPopulate : public Job {
   }
 
   [[nodiscard]] int thread_count() const override { return vcpus_ + 1; }
-  [[nodiscard]] std::vector<std::string> lock_names() const override { return {Region::fault_mutex_name}; }
+  [[nodiscard]] std::vector<std::string> lock_names() const override { return Region::lock_names(); }
 
   Outcome run(Thread& main) override {
     const Bytes share = share_bytes(main.system.machine);

@@ -7,12 +7,6 @@ namespace {
 
 constexpr int most_measured_threads = 32;
 
-bool has_generic_pinning_costs(const CostSpec& costs) {
-  const CostSpec generic;
-  return costs.walk_thp_ns == generic.walk_thp_ns && costs.walk_hugetlb_ns == generic.walk_hugetlb_ns &&
-         costs.pin_page_ns == generic.pin_page_ns;
-}
-
 }  // namespace
 
 void VfioSpec::declare(Keys& keys) {
@@ -33,8 +27,8 @@ void VfioSpec::check(const CheckContext& context) const {
   if (threads > 1)
     context.remarks.note("pinning with several threads needs patches that are not in mainline Linux");
   if (threads > 1 && threads_in == ThreadsIn::kernel) helpers.check(context);
-  if (pin.accounting != PinSpec::Accounting::per_run || pin.folios ||
-      pin.lockless != PinSpec::Lockless::off || threads_in == ThreadsIn::vmm) {
+  if (pin.accounting != PinSpec::Accounting::per_run || pin.lockless != PinSpec::Lockless::off ||
+      threads_in == ThreadsIn::vmm) {
     context.remarks.not_validated("no measurement of this alternative way of pinning has been published");
   }
   const VfioSpec proposal;
@@ -43,9 +37,6 @@ void VfioSpec::check(const CheckContext& context) const {
   if (threads > most_measured_threads)
     context.remarks.not_validated(
         fmt::format("no published table pins with more than {} threads", most_measured_threads));
-  if (context.machine.calibrated_on && has_generic_pinning_costs(context.machine.costs))
-    context.remarks.not_validated(
-        "the machine's calibration left out pinning, whose costs are typical values");
 }
 
 VfioContainer::VfioContainer(const VfioSpec& spec, Pinner& pinner)

@@ -22,8 +22,8 @@ void count_iommu_pages(std::array<std::int64_t, 3>& counts, Range run, bool huge
 }
 
 // What is handled one by one in a range inside a slab: pages, or with folios a whole huge page.
-std::int64_t pieces_in(Range range, const Region& region, const PinSpec& spec) {
-  return spec.folios && region.huge_at(range.start) ? 1 : whole_pages(range.size());
+std::int64_t pieces_in(Range range, const Region& region, const Pinner& pinner) {
+  return pinner.folios && region.huge_at(range.start) ? 1 : whole_pages(range.size());
 }
 
 constexpr int fraction_bits = 10;
@@ -62,6 +62,7 @@ class ChunkPin {
           begin_walk(batch_.faulted);
           co_await wait_for_pmd_lock();
           co_await task_.compute(batch_.work_ns + batch_.walk_ns * slowdown_);
+          co_await task_.spin_until(batch_.queueing.until, batch_.queueing.activity);
           end_batch();
           if (failed_) break;
         }
@@ -97,6 +98,7 @@ class ChunkPin {
     bool faulted = false;
     FineNanos work_ns = 0;
     FineNanos walk_ns = 0;
+    Region::Queueing queueing;
   };
 
   Stretch refill_cache() {
@@ -132,9 +134,15 @@ class ChunkPin {
       fail(interrupted());
       return {};
     }
-    const Range pages{pinned_, std::min(pinned_ + spec_.batch_pages * page_bytes, chunk_.end)};
+    const Range pages{pinned_, std::min(pinned_ + pinner_.batch_pages * page_bytes, chunk_.end)};
     batch_ = {.pages = pages, .locks = !may_go_lockless(pages), .work_ns = costs_.gup_call_ns};
-    return batch_.locks ? process_.mmap_lock.down_read(task_) : Wait();
+    if (!batch_.locks) return {};
+    if (pinner_.batch_pages < pages_in_slab && process_.alive > 1) [[unlikely]] {
+      const SharedLine::Booking writes = process_.mmap_lock.count_line.book(task_.as_visitor(), 2);
+      batch_.work_ns += writes.transfers_ns;
+      batch_.queueing = {writes.done_at, process_.mmap_lock.stats().spinning};
+    }
+    return process_.mmap_lock.down_read(task_);
   }
 
   // What the batch has in the next slab.
@@ -154,9 +162,10 @@ class ChunkPin {
     }
     batch_.faulted |= fault.clear_bytes > 0;
     batch_.work_ns += fault.cpu_ns;
-    batch_.walk_ns += static_cast<double>(pieces_in(part, region_, spec_)) * walk_cost_at(part.start);
+    batch_.walk_ns += static_cast<double>(whole_pages(part.size())) * walk_cost_at(part.start);
+    if (fault.queueing.until > batch_.queueing.until) batch_.queueing = fault.queueing;
     pinned_ = part.end;
-    return task_.stream(fault.clear_bytes, fault.node);
+    return fault.clear_bytes > 0 ? region_.clear(task_, fault) : Wait();
   }
 
   void begin_walk(bool faulted) {
@@ -188,14 +197,14 @@ class ChunkPin {
     const Bytes last_pinned = pinned_ - 1;
     const bool undisturbed =
         process_.alive == 1 && slowdown_ == 1 && task_.at_full_speed() && !spec_.memlock_limit_bytes;
-    if (!undisturbed || spec_.folios || !region_.huge_at(last_pinned)) return;
+    if (!undisturbed || pinner_.folios || !region_.huge_at(last_pinned)) return;
 
-    const auto pages = static_cast<double>(spec_.batch_pages);
+    const auto pages = static_cast<double>(pinner_.batch_pages);
     const FineNanos walk_ns = pages * walk_cost_at(last_pinned);
     const Nanos hold_ns = round_to_nanos(costs_.gup_call_ns + walk_ns);
     const Nanos quiet_ns = std::min(task_.system.events.quiet_until(), process_.signal_at) - task_.now() -
                            (owed_ >> fraction_bits);
-    const Bytes batch_bytes = spec_.batch_pages * page_bytes;
+    const Bytes batch_bytes = pinner_.batch_pages * page_bytes;
     const std::int64_t batches =
         std::min((std::min(slab_end(last_pinned), chunk_.end) - pinned_) / batch_bytes,
                  quiet_ns / (hold_ns + round_to_nanos(pages * costs_.pin_page_ns) + 2) - 1);
@@ -209,7 +218,7 @@ class ChunkPin {
     if (takes_pmd_lock()) pmd_lock_.write.holds.add(round_to_nanos(walk_ns), batches);
   }
 
-  [[nodiscard]] bool takes_pmd_lock() const { return batch_.locks && region_.pages() == PageKind::thp; }
+  [[nodiscard]] bool takes_pmd_lock() const { return batch_.locks && walks_thp_by_page_; }
 
   [[nodiscard]] bool may_go_lockless(Range batch) const {
     using Lockless = PinSpec::Lockless;
@@ -226,7 +235,7 @@ class ChunkPin {
 
   [[nodiscard]] FineNanos walk_cost_at(Bytes address) const {
     if (!region_.huge_at(address)) return costs_.walk_small_ns;
-    return region_.pages() == PageKind::thp ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
+    return walks_thp_by_page_ ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
   }
 
   // A page that was there already is not in this CPU's cache, as one just faulted in is, and misses are
@@ -239,7 +248,7 @@ class ChunkPin {
 
   // Takes pinned pages into the run, and returns how much of them must be charged.
   Bytes consume(Range pages) {
-    owe(costs_.pin_page_ns * slowdown_, pieces_in(pages, region_, spec_));
+    owe(costs_.pin_page_ns * slowdown_, pieces_in(pages, region_, pinner_));
     consumed_ = pages.end;
     return memory_.chargeable(pages, spec_);
   }
@@ -280,13 +289,15 @@ class ChunkPin {
   Pinner& pinner_;
   const PinSpec& spec_;
   Process& process_;
-  const CostSpec& costs_;
+  const Costs& costs_;
   PinnedRegion& memory_;
   Region& region_;
   LockClass& pmd_lock_ = process_.ledger.lock_class(pmd_lock_name);
   Range chunk_;
   Outcome& outcome_;
   const bool charges_ = spec_.accounting != PinSpec::Accounting::upfront;
+  const bool walks_thp_by_page_ =
+      region_.pages() == PageKind::thp && !task_.system.kernel.gup_whole_thp && !pinner_.folios;
   const bool caches_ = charges_ && spec_.locked_vm_cache_pages > 0;
 
   Batch batch_;
@@ -307,13 +318,21 @@ Stretch pin_chunk(Task& task, Pinner& pinner, PinnedRegion& memory, Range chunk,
   co_await pin.run();
 }
 
-// vfio_unmap_unpin()
+// vfio_unmap_unpin(): it finds each run by asking the IOMMU for every page's address.
 Stretch unpin(Task& task, Pinner& pinner, PinnedRegion& memory, Range range, Bytes charged_bytes) {
-  std::int64_t pieces = 0;
+  const Costs& costs = task.system.costs;
+  const Region& region = memory.region;
+  FineNanos work_ns = static_cast<double>(whole_pages(range.size())) * costs.iommu_lookup_ns;
   for (Bytes at = range.start; at < range.end; at = slab_end(at)) {
-    pieces += pieces_in({at, std::min(slab_end(at), range.end)}, memory.region, pinner.spec);
+    const Range part{at, std::min(slab_end(at), range.end)};
+    const auto run_bytes =
+        region.huge_at(at)
+            ? static_cast<double>(std::max(page_size(region.pages(), task.system.machine), slab_bytes))
+            : costs.small_page_run * page_bytes;
+    work_ns += static_cast<double>(pieces_in(part, region, pinner)) * costs.unpin_page_ns +
+               static_cast<double>(part.size()) / run_bytes * costs.iommu_map_ns;
   }
-  co_await task.compute(static_cast<double>(pieces) * task.system.costs.pin_page_ns);
+  co_await task.compute(work_ns);
   bool done = false;
   co_await pinner.change_locked_vm(task, -charged_bytes, done);
 }

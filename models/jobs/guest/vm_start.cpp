@@ -1,5 +1,5 @@
 // Starting a guest with a passed-through device: QEMU's own start-up, preallocation if it is asked for, and
-// the map calls that pin every page.
+// the map calls that pin every page. Then perhaps its teardown.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,11 +28,15 @@ class Phase {
 
 struct Guest {
   Pinner pinner;
+  Vmm vmm;
   std::deque<PinnedRegion> zones;
   std::deque<VfioContainer> containers;
   Phase qemu;
   Phase prealloc;
   Phase all_calls;
+  Phase bars;
+  Phase unmap;
+  Phase teardown;
   Phase largest_call;
   Bytes largest_call_bytes = 0;
   Staffing staffing;
@@ -53,11 +57,12 @@ class VmStart : public Job {
   }
 
   [[nodiscard]] std::vector<std::string> lock_names() const override {
-    return {pmd_lock_name, Region::fault_mutex_name, container_lock_name};
+    return {pmd_lock_name, Region::fault_mutex_name, Region::allocator_lock_name, container_lock_name};
   }
 
   Outcome run(Thread& main) override {
-    Guest& guest = guests_.emplace_back(Pinner{main.process, spec_.vfio.pin});
+    Guest& guest = guests_.emplace_back(Pinner{main.process, spec_.vfio.pin},
+                                        vmm_named(spec_.vmm_name, main.system.kernel));
     if (spec_.signal_at_ns) main.process.signal_at = main.task.now() + *spec_.signal_at_ns;
 
     Outcome outcome = start_qemu(main, guest);
@@ -65,6 +70,8 @@ class VmStart : public Job {
     if (outcome.ok() && spec_.devices > 0) outcome = pin(main, guest);
     if (outcome.ok()) {
       audit(guest, memlock_needed(guest));
+      map_bars(main, guest);
+      if (spec_.teardown) tear_down(main, guest);
       return outcome;
     }
 
@@ -72,8 +79,7 @@ class VmStart : public Job {
     audit(guest, 0);
     for (PinnedRegion& zone : guest.zones) zone.region.release();
     if (outcome.reason == memlock_exceeded().reason) outcome.reason = why_memlock_fell_short(guest);
-    main.system.remarks.not_validated(
-        "no published table has a start that fails; the cost of unpinning is assumed");
+    main.system.remarks.not_validated("no published table has a start that fails");
     return outcome;
   }
 
@@ -117,25 +123,59 @@ class VmStart : public Job {
   Outcome start_qemu(Thread& main, Guest& guest) const {
     const System& system = main.system;
     Bytes total = 0;
-    for (const ZoneSpec& zone : spec_.zones()) {
-      const RegionSpec region{zone.memory_bytes, spec_.pages, zone.numa, spec_.fragmentation};
-      total += guest.zones.emplace_back(main.process, region, total).region.size();
-    }
+    for (const ZoneSpec& zone : spec_.zones())
+      total += guest.zones.emplace_back(main.process, spec_.region_of(zone, guest.vmm), total).region.size();
     const FineNanos per_gib_ns =
         system.costs.qemu_per_gib_ns +
         (spec_.pages == PageKind::hugetlb ? system.costs.hugetlb_reserve_per_gib_ns : 0);
     guest.qemu.start(main.task.now());
-    const FineNanos work_ns = system.costs.qemu_start_ns + per_gib_ns * static_cast<double>(total) / GiB;
+    const FineNanos work_ns =
+        guest.vmm.start_share * system.costs.qemu_start_ns + per_gib_ns * static_cast<double>(total) / GiB;
     main.compute(spec_.signal_at_ns ? std::min<FineNanos>(work_ns, *spec_.signal_at_ns) : work_ns);
     guest.qemu.stop(main.task.now());
 
-    // hugetlb pages are reserved by mmap(), so a shortage shows before any is touched.
-    const Bytes free = system.memory.free_bytes();
-    if ((spec_.pages == PageKind::hugetlb || spec_.pages == PageKind::gigantic) && total > free) {
-      return {"enomem", fmt::format("{} of hugetlb pages needed; {} are free", readable_size(total),
-                                    readable_size(free))};
+    for (PinnedRegion& zone : guest.zones) {
+      if (!zone.region.reserve(main.task)) return {"enomem", zone.region.shortage()};
     }
+    say_what_to_reserve(main.system, total);
     return unless_signalled(main);
+  }
+
+  void say_what_to_reserve(System& system, Bytes total) const {
+    const Bytes page = page_size(spec_.pages, system.machine);
+    if (spec_.pages >= PageKind::hugetlb) {
+      if (spec_.pages == PageKind::hugetlb ? system.memory.hugetlb.has_value()
+                                           : system.memory.gigantic.has_value())
+        return;
+      system.remarks.note(fmt::format(
+          "the host must reserve {} hugetlb pages of {} ({}) for each such guest, on the nodes that it uses",
+          total / page, readable_size(page), readable_size(total)));
+    } else if (spec_.sharing == Sharing::dev_shm && !system.memory.dev_shm_free_bytes) {
+      system.remarks.note(
+          fmt::format("/dev/shm must have {} free for each such guest", readable_size(total)));
+    }
+  }
+
+  // A BAR is neither cleared nor charged, but each of its pages is looked up.
+  void map_bars(Thread& main, Guest& guest) const {
+    const Bytes step = main.system.kernel.huge_bars && guest.vmm.aligns_bars ? slab_bytes : page_bytes;
+    const auto steps =
+        static_cast<double>(div_round_up(spec_.bar_bytes, step)) * spec_.devices * spec_.containers();
+    if (steps == 0) return;
+    guest.bars.start(main.task.now());
+    main.in_kernel([&] { main.compute(steps * main.system.costs.bar_page_ns); });
+    guest.bars.stop(main.task.now());
+  }
+
+  static void tear_down(Thread& main, Guest& guest) {
+    main.begin_teardown();
+    guest.teardown.start(main.task.now());
+    guest.unmap.start(main.task.now());
+    for (VfioContainer& container : guest.containers) container.unmap_all(main);
+    guest.unmap.stop(main.task.now());
+    audit(guest, 0);
+    for (PinnedRegion& zone : guest.zones) main.in_kernel([&] { main.run(zone.region.unmap(main.task)); });
+    guest.teardown.stop(main.task.now());
   }
 
   static Outcome unless_signalled(const Thread& main) {
@@ -146,10 +186,11 @@ class VmStart : public Job {
     std::vector<Backend> backends;
     for (const ZoneSpec& zone : spec_.zones())
       backends.push_back({&guest.zones[backends.size()].region, zone.prealloc_cpus});
-    const std::size_t at_once = spec_.zones_together ? backends.size() : 1;
+    const std::size_t at_once = spec_.zones_together && guest.vmm.fills_zones_together ? backends.size() : 1;
     guest.prealloc.start(main.task.now());
     for (std::size_t first = 0; first < backends.size(); first += at_once) {
-      const int threads = preallocate(main, spec_.prealloc, std::span(backends).subspan(first, at_once));
+      const int threads =
+          preallocate(main, spec_.prealloc, guest.vmm, std::span(backends).subspan(first, at_once));
       guest.prealloc_threads = std::max(guest.prealloc_threads, threads);
     }
     guest.prealloc.stop(main.task.now());
@@ -218,6 +259,19 @@ void VmStart::report(const Figures& figures, Nanos now) const {
               spec_.prealloc.threads > 0 ? Rank::headline : Rank::detail);
   figures.add("pin_s", longest_s(&Guest::largest_call), "The largest map call.", Rank::headline);
   figures.add("pin_all_s", longest_s(&Guest::all_calls), "All map calls.");
+  figures.add("bars_s", longest_s(&Guest::bars), "Mapping the devices' BARs.");
+  figures.add("teardown_s", longest_s(&Guest::teardown), "Unmapping, unpinning and freeing, after time_s.",
+              spec_.teardown ? Rank::headline : Rank::detail);
+  figures.add("unmap_s", longest_s(&Guest::unmap), "The part of that which unmaps and unpins.");
+  const auto region_bytes = [](const Guest& guest) {
+    return guest.zones.empty() ? 0 : guest.zones.back().offset + guest.zones.back().region.size();
+  };
+  const bool is_hugetlb = spec_.pages >= PageKind::hugetlb;
+  figures.add("hugetlb_needed_bytes", is_hugetlb ? sum(region_bytes) : 0,
+              "What its guests need of the hugetlb pools.");
+  figures.add("dev_shm_needed_bytes",
+              !is_hugetlb && spec_.sharing == Sharing::dev_shm ? sum(region_bytes) : 0,
+              "What they need of /dev/shm.");
   const auto slowest = std::ranges::max_element(
       guests_, {}, [now](const Guest& guest) { return guest.largest_call.elapsed(now); });
   (slowest == guests_.end() ? Staffing() : slowest->staffing).report(figures);
@@ -251,7 +305,7 @@ JobType vm_start_job() {
   return {"vm_start",
           "Starts a guest with a passed-through device: QEMU, preallocation and VFIO pinning.",
           make_job<VmStart>,
-          {"qemu_s", "prealloc_s", "pin_all_s"},
+          {"qemu_s", "prealloc_s", "pin_all_s", "bars_s"},
           {"pin_s"}};
 }
 

@@ -35,20 +35,27 @@ void check_failures(const VmStartSpec& spec) {
   if (spec.other_lock.memory_bytes > 0) throw BadKey("other_lock", "nothing is pinned with `devices: 0`");
 }
 
-void remark_on(const VmStartSpec& spec, const CheckContext& context) {
+void remark_on(const VmStartSpec& spec, const Vmm& vmm, const CheckContext& context) {
   Remarks& remarks = context.remarks;
-  remarks.note("a guest's start leaves out device resets and BARs, firmware, and reclaim on a full host");
+  remarks.note("a guest's start leaves out device resets, firmware, and reclaim on a full host");
+  if (spec.region_of({}, vmm).pages_on(context.kernel) != spec.pages) {
+    remarks.note(spec.sharing != Sharing::anonymous
+                     ? "shared memory gets no transparent huge pages, so the guest has small ones"
+                     : "with this kernel's `thp` and this VMM, the guest gets small pages");
+  }
+  if (spec.zones_together && !vmm.fills_zones_together)
+    remarks.warn("this VMM preallocates its zones in turn, so zones_together is ignored");
   const bool fragmented = spec.fragmentation.small_page_share > 0 || spec.fragmentation.compaction_share > 0;
   if (fragmented && spec.pages != PageKind::thp) remarks.warn("fragmentation affects only `pages: thp`");
 
   const auto unmeasured = [&remarks](bool applies, std::string_view what) {
     if (applies) remarks.not_validated(fmt::format("no published table has {}", what));
   };
-  unmeasured(spec.pages == PageKind::small || spec.pages == PageKind::gigantic,
-             "a guest of 4 KiB or gigantic pages");
+  unmeasured(spec.sharing != Sharing::anonymous && spec.pages < PageKind::hugetlb,
+             "threads that fill a shared file");
+  unmeasured(spec.teardown && spec.pages < PageKind::hugetlb, "the freeing of a guest's pages");
   unmeasured(fragmented, "a fragmented host; the cost of compaction is assumed");
-  unmeasured(!spec.listed_zones.empty() || spec.numa.policy != NumaSpec::Policy::local,
-             "a guest whose memory is placed away from its threads, or in zones");
+  unmeasured(!spec.listed_zones.empty(), "a guest in zones");
   unmeasured(context.instances > 1, "several guests that start at once");
   unmeasured(spec.containers() > 1, "a guest with a virtual IOMMU");
 }
@@ -70,7 +77,11 @@ void OtherLockSpec::declare(Keys& keys) {
 void VmStartSpec::declare(Keys& keys) {
   keys.size("memory", memory_bytes, "The guest's memory; required unless it has zones.")
       .range(page_bytes, max_region_bytes);
+  keys.text(
+      "vmm", vmm_name,
+      "Such as qemu-8.2 or cloud-hypervisor-48: it sets the method, cap and placement of preallocation.");
   declare_pages(keys, pages);
+  declare_backing(keys, sharing);
   keys.section("numa", numa, "Where its pages come from.");
   keys.list("zones", listed_zones, "Memory backends, in place of `memory` and `numa`.");
   keys.flag("zones_together", zones_together, "Preallocate the zones at the same time, not in turn.");
@@ -78,6 +89,9 @@ void VmStartSpec::declare(Keys& keys) {
   prealloc.declare(keys);
   keys.count("devices", devices, "Passed-through devices; 0 skips pinning.").range(0, 256);
   keys.flag("viommu", viommu, "The guest has an IOMMU, so each device pins and charges all memory again.");
+  keys.size("bar_memory", bar_bytes,
+            "The BARs of each device, which are mapped once after the guest's memory.");
+  keys.flag("teardown", teardown, "Once it has started, the guest is unmapped, unpinned and freed.");
   vfio.declare(keys);
   keys.duration("signal_at", signal_at_ns, "QEMU gets a fatal signal this long after the job's start.");
   keys.section("other_lock", other_lock, "Another call of the process that counts against RLIMIT_MEMLOCK.");
@@ -86,9 +100,15 @@ void VmStartSpec::declare(Keys& keys) {
 void VmStartSpec::check(const CheckContext& context) const {
   check_memory(*this, context.topology);
   check_failures(*this);
-  prealloc.check(context);
+  const Vmm vmm = vmm_named(vmm_name, context.kernel);
+  prealloc.check(context, vmm);
   if (devices > 0) vfio.check(context);
-  remark_on(*this, context);
+  remark_on(*this, vmm, context);
+}
+
+RegionSpec VmStartSpec::region_of(const ZoneSpec& zone, const Vmm& vmm) const {
+  return {zone.memory_bytes, pages,   zone.numa,
+          fragmentation,     sharing, vmm.asks_for_thp_first || prealloc.threads == 0};
 }
 
 std::vector<ZoneSpec> VmStartSpec::zones() const {

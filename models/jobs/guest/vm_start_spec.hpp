@@ -28,7 +28,9 @@ struct OtherLockSpec {
 
 struct VmStartSpec {
   std::optional<Bytes> memory_bytes;
+  std::optional<std::string> vmm_name;
   PageKind pages = PageKind::thp;
+  Sharing sharing = Sharing::anonymous;
   NumaSpec numa;
   std::vector<ZoneSpec> listed_zones;
   bool zones_together = false;
@@ -36,6 +38,8 @@ struct VmStartSpec {
   PreallocSpec prealloc;
   int devices = 1;
   bool viommu = false;
+  Bytes bar_bytes = 0;
+  bool teardown = false;
   VfioSpec vfio;
   std::optional<Nanos> signal_at_ns;
   OtherLockSpec other_lock;
@@ -44,6 +48,7 @@ struct VmStartSpec {
   void check(const CheckContext& context) const;
 
   [[nodiscard]] std::vector<ZoneSpec> zones() const;  // those listed, or else the whole guest as one
+  [[nodiscard]] RegionSpec region_of(const ZoneSpec& zone, const Vmm& vmm) const;
   [[nodiscard]] Bytes total_bytes() const;
   [[nodiscard]] int containers() const { return viommu ? devices : std::min(devices, 1); }
 };

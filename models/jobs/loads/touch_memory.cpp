@@ -16,25 +16,30 @@ class TouchMemory : public Job {
         .required()
         .range(page_bytes, max_region_bytes);
     declare_pages(keys, each_.pages);
+    declare_backing(keys, each_.sharing);
     keys.section("numa", each_.numa, "Where its pages come from.");
     keys.section("fragmentation", each_.fragmentation, "How hard transparent huge pages are to come by.");
     keys.flag("keep", keep_, "The memory stays in use after the job's end, so that later jobs find less.");
+    keys.flag("teardown", teardown_, "Once it has all its memory, one thread unmaps and frees it.");
   }
 
   void check(const CheckContext& context) const override {
     check_under("numa", [&] { each_.numa.check(context.topology); });
+    if (keep_ && teardown_) throw BadKey("teardown", "memory cannot be both kept and freed");
     if (each_.size > max_region_bytes / threads_)
       throw BadKey("memory", "the limit for all threads together is " + readable_size(max_region_bytes));
   }
 
   [[nodiscard]] int thread_count() const override { return threads_; }
-  [[nodiscard]] std::vector<std::string> lock_names() const override { return {Region::fault_mutex_name}; }
+  [[nodiscard]] std::vector<std::string> lock_names() const override { return Region::lock_names(); }
 
   Outcome run(Thread& main) override {
     std::deque<Region> regions;
     while (std::ssize(regions) < threads_) regions.emplace_back(main.process, each_);
     main.run_on_threads(threads_, [&](Thread& thread, int index) {
-      thread.run(regions[index].touch(thread.task, {0, regions[index].size()}, Region::Access::write));
+      Region& region = regions[index];
+      if (region.reserve(thread.task))
+        thread.run(region.touch(thread.task, {0, region.size()}, Region::Access::write));
     });
 
     Outcome outcome;
@@ -42,14 +47,26 @@ class TouchMemory : public Job {
       if (!region.shortage().empty()) outcome = {"enomem", "a thread: " + region.shortage()};
     }
     if (keep_ && outcome.ok()) return outcome;
+    if (teardown_ && outcome.ok()) {
+      main.begin_teardown();
+      for (Region& region : regions) main.in_kernel([&] { main.run(region.unmap(main.task)); });
+      teardown_ns_ = std::max(teardown_ns_, main.task.now() - main.process.done_at);
+    }
     for (Region& region : regions) region.release();
     return outcome;
+  }
+
+  void report(const Figures& figures, Nanos /*now*/) const override {
+    figures.add("teardown_s", to_seconds(teardown_ns_), "Unmapping and freeing, after time_s.",
+                teardown_ ? Rank::headline : Rank::detail);
   }
 
  private:
   int threads_ = 1;
   RegionSpec each_;
   bool keep_ = false;
+  bool teardown_ = false;
+  Nanos teardown_ns_ = 0;
 };
 
 }  // namespace

@@ -19,8 +19,8 @@ class ClearGigantic : public KtaskUser {
       const int node = file.allocate(caller.task, page, gigantic_bytes);
       if (node == no_node) return {"enomem", file.shortage()};
       caller.compute(caller.system.costs.fault_ns);
-      share_out(caller, {{0, gigantic_bytes}, node}, min_clear_bytes, [node](Thread& thread, Range chunk) {
-        thread.step([&] { return thread.task.stream(chunk.size(), node); });
+      share_out(caller, {{0, gigantic_bytes}, node}, min_clear_bytes, [&](Thread& thread, Range chunk) {
+        thread.step([&] { return thread.task.stream(chunk.size(), node, file.huge_page_clearing()); });
         return Outcome();
       });
     }

@@ -43,7 +43,7 @@ class FaultMutexTable {
 // Every thread tests for a signal to the caller.
 Stretch fill_chunk(Thread& thread, FaultMutexTable& table, Region& file, Range chunk, Outcome& outcome) {
   Task& task = thread.task;
-  const CostSpec& costs = thread.system.costs;
+  const Costs& costs = thread.system.costs;
   for (Bytes at = chunk.start; at < chunk.end && outcome.ok(); at += slab_bytes) {
     if (task.now() >= thread.process.signal_at) {
       outcome = interrupted();
@@ -54,7 +54,7 @@ Stretch fill_chunk(Thread& thread, FaultMutexTable& table, Region& file, Range c
     const bool missed = std::exchange(slot.last_cpu, task.cpu()) != task.cpu();
     const Region::Fault fault = file.fault(task, {at, at + slab_bytes});
     if (fault.failed) outcome = {"enomem", file.shortage()};
-    co_await task.stream(fault.clear_bytes, fault.node);
+    co_await file.clear(task, fault);
     co_await task.compute(fault.cpu_ns + (missed ? costs.lock_handover_ns : costs.lock_ns));
     co_await slot.mutex.unlock(task);
   }
@@ -63,8 +63,6 @@ Stretch fill_chunk(Thread& thread, FaultMutexTable& table, Region& file, Range c
 class HugetlbFallocate : public KtaskUser {
  public:
   HugetlbFallocate() : KtaskUser(PageKind::hugetlb) {}
-
-  [[nodiscard]] std::vector<std::string> lock_names() const override { return {Region::fault_mutex_name}; }
 
  private:
   Outcome fill(Thread& caller, Region& file) override {

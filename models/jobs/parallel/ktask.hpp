@@ -28,6 +28,7 @@ class KtaskUser : public Job {
   void declare(Keys& keys) override;
   void check(const CheckContext& context) const override;
   [[nodiscard]] int thread_count() const override { return threads_; }
+  [[nodiscard]] std::vector<std::string> lock_names() const override { return Region::lock_names(); }
   Outcome run(Thread& main) override;
   void report(const Figures& figures, Nanos now) const override;
 

@@ -87,7 +87,9 @@ Stretch StepRunner::advance(Task& task, Walk& walk) {
       } else if (lock != nullptr) {
         const Wait acquired = step.read_lock ? lock->down_read(task) : lock->down_write(task);
         co_await acquired;
+        const SharedLine::Booking writes = lock->count_line.book(task.as_visitor(), step.read_lock ? 2 : 0);
         co_await task.compute(task.system.costs.lock_ns);
+        co_await task.spin_until(writes.done_at, lock->stats().spinning);
       } else if (step.sleep_ns) {
         co_await task.sleep_for(*step.sleep_ns);
       } else {

@@ -147,7 +147,7 @@ void calibrate(MachineSpec& machine, const std::vector<Probe>& probes, Remarks& 
   calibration.fit_remote();
   calibration.fit_machine();
   if (const FineNanos fault_ns = calibration.fault_ns(); fault_ns > 0) {
-    machine.costs.fault_ns = fault_ns;
+    machine.costs.own(&SoftwareCosts::fault_ns) = fault_ns;
   } else {
     remarks.note("small pages were no slower than huge ones, so the cost of a fault stays generic");
   }

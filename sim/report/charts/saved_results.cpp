@@ -30,7 +30,7 @@ using Column = SavedResults::Column;
 constexpr std::size_t max_results_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_points = 100'000;
 constexpr std::size_t max_cells = 8'000'000;
-constexpr std::size_t max_columns = 5'000;
+constexpr std::size_t max_columns = 15'000;
 constexpr std::size_t max_parts_of_result = 50'000;
 
 [[noreturn]] void refuse_size(const std::string& place) {
@@ -128,6 +128,10 @@ class JsonReader {
 
  private:
   void flatten(const std::string& path, const Json& value) {
+    if (path.starts_with("interval.") && value.is_array() && value.size() == 2) {
+      put(results_.figures, path + ".low", value[0]);
+      return put(results_.figures, path + ".high", value[1]);
+    }
     if (!value.is_object()) return put(results_.figures, path, value);
     for (const auto& [name, part] : value.items()) flatten(join_path(path, name), part);
   }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "sim/io/input_error.hpp"
+#include "sim/sweep/interval.hpp"
 #include "sim/sweep/trial.hpp"
 
 namespace pinsim {
@@ -92,7 +93,8 @@ std::string axis_tics(const ChartAxis& axis, const std::vector<double>& position
 struct Plotted {
   std::string label;
   std::vector<double> values;
-  std::vector<double> least;  // over the seeds of --repeat
+  bool has_interval;
+  std::vector<double> least;  // of the interval, or else over the seeds of --repeat
   std::vector<double> most;
   double low = HUGE_VAL;
   double high = 0;
@@ -100,8 +102,9 @@ struct Plotted {
 
   Plotted(const SavedResults& results, const std::string& path)
       : values(results.numbers(path)),
-        least(results.numbers("min." + path)),
-        most(results.numbers("max." + path)) {
+        has_interval(results.figure(interval_path(path, "low")) != nullptr),
+        least(results.numbers(has_interval ? interval_path(path, "low") : "min." + path)),
+        most(results.numbers(has_interval ? interval_path(path, "high") : "max." + path)) {
     for (std::size_t point = 0; point < values.size(); ++point) {
       if (std::isnan(values[point])) {
         ++missing;
@@ -212,8 +215,9 @@ class SweepChart {
     const std::size_t missing = std::ranges::max(quantities, {}, &Plotted::missing).missing;
     if (missing > 0)
       parts.push_back(fmt::format("{} of {} points failed or have no value", missing, results_.size));
-    if (results_.figure("repeat") != nullptr && !is_heat_map())
-      parts.emplace_back("median and range over the seeds");
+    if (!is_heat_map() && (quantities.front().has_interval || results_.figure("repeat") != nullptr))
+      parts.emplace_back(quantities.front().has_interval ? "with 80 % prediction intervals"
+                                                         : "median and range over the seeds");
     return fmt::format("{}", fmt::join(parts, "; "));
   }
 
@@ -266,7 +270,13 @@ class SweepChart {
         layers.push_back(
             fmt::format("{} using 1:2:({:e}) with boxes linecolor '{}'", data, 0.92 * bar, colour));
       }
-      if (std::ranges::any_of(line, [](const auto& row) { return row[2] < row[3]; })) {
+      if (quantity.has_interval && x_.is_numeric) {
+        layers.insert(
+            layers.begin(),
+            fmt::format(
+                "{} using 1:3:4 with filledcurves fillstyle transparent solid 0.18 noborder linecolor '{}'",
+                data, colour));
+      } else if (std::ranges::any_of(line, [](const auto& row) { return row[2] < row[3]; })) {
         // Not yerrorbars, which blank out the point.
         layers.push_back(
             fmt::format("{} using 1:3:(0):($4-$3) with vectors nohead linewidth 1.5 linecolor '{}'", data,

@@ -88,6 +88,14 @@ std::vector<Cells> summary_rows(std::span<const StudyCheck> checks, bool name_st
 
 std::vector<std::string> remarks_on(const StudyCheck& check) {
   std::vector<std::string> remarks;
+  const auto holds = [](const Comparison& row) {
+    return row.interval && row.interval->low <= row.seen.high && row.seen.low <= row.interval->high;
+  };
+  if (std::ranges::any_of(check.comparisons,
+                          [](const Comparison& row) { return row.interval.has_value(); })) {
+    remarks.push_back(fmt::format("the 80 % intervals hold {} of {} measurements",
+                                  std::ranges::count_if(check.comparisons, holds), check.comparisons.size()));
+  }
   for (const Verdict& verdict : check.verdicts) {
     const std::string& name = verdict.target->name;
     if (!verdict.target->note.empty()) remarks.push_back(name + ": " + verdict.target->note);
@@ -126,19 +134,21 @@ std::string rows_text(const StudyCheck& check) {
   for (const bool of_fit : {true, false}) {
     for (std::size_t measure = 0; measure < study.measures.size(); ++measure) {
       std::vector<Cells> rows{study.inputs};
-      rows[0].insert(rows[0].end(), {"measured", "range", "predicted", "error", "USL", ""});
+      rows[0].insert(rows[0].end(), {"measured", "range", "predicted", "interval", "error", "USL", ""});
       for (const Comparison& row : check.comparisons) {
         const Observation& seen = row.seen;
         if (row.is_fit() != of_fit || seen.measure != measure) continue;
         Cells& cells = rows.emplace_back();
         for (const std::string& column : study.inputs) cells.push_back(study.table.value(seen.row, column));
         const bool has_range = !study.measures[measure].min_column.empty();
-        cells.insert(cells.end(),
-                     {number_text(seen.measured),
-                      has_range ? number_text(seen.low) + " to " + number_text(seen.high) : "",
-                      number_text(row.predicted),
-                      (row.error() > 0 && std::isfinite(row.error()) ? "+" : "") + percent(row.error()),
-                      row.rival ? number_text(*row.rival) : "", row.problem});
+        cells.insert(
+            cells.end(),
+            {number_text(seen.measured),
+             has_range ? number_text(seen.low) + " to " + number_text(seen.high) : "",
+             number_text(row.predicted),
+             row.interval ? number_text(row.interval->low) + " to " + number_text(row.interval->high) : "",
+             (row.error() > 0 && std::isfinite(row.error()) ? "+" : "") + percent(row.error()),
+             row.rival ? number_text(*row.rival) : "", row.problem});
       }
       if (rows.size() == 1) continue;
       text += fmt::format("\n{} ({}), {} rows:\n", one_line(study.measures[measure].name),
@@ -184,6 +194,11 @@ std::string summary_markdown(std::span<const StudyCheck> checks, bool with_chart
 
 std::string rows_csv(std::span<const StudyCheck> checks) {
   Cells header{"study", "line", "role", "measure", "figure", "measured", "predicted", "error", "rival"};
+  const bool with_intervals = std::ranges::any_of(checks, [](const StudyCheck& check) {
+    return std::ranges::any_of(check.comparisons,
+                               [](const Comparison& row) { return row.interval.has_value(); });
+  });
+  if (with_intervals) header.insert(header.end(), {"interval.low", "interval.high"});
   const std::size_t fixed = header.size();
   for (const StudyCheck& check : checks) {
     for (const std::string& column : check.study->inputs) {
@@ -202,6 +217,8 @@ std::string rows_csv(std::span<const StudyCheck> checks) {
                                      stored(row.predicted),
                                      stored(row.error()),
                                      stored(row.rival)};
+      if (row.interval) cells.insert(cells.end(), {stored(row.interval->low), stored(row.interval->high)});
+      cells.resize(fixed);
       for (std::size_t at = fixed; at < header.size(); ++at) cells.push_back(stored_cell(row, header[at]));
       text += csv_line(cells);
     }
@@ -240,6 +257,7 @@ Json check_json(const StudyCheck& check) {
                             {"predicted", row.predicted},
                             {"error", row.error()},
                             {"rival", to_json(stored(row.rival))}});
+    if (row.interval) json["rows"].back()["interval"] = {row.interval->low, row.interval->high};
   }
   return json;
 }

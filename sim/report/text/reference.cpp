@@ -129,8 +129,13 @@ std::vector<Topic> reference_topics() {
        "A map may start from a preset or a file with `base`. The defaults are `generic`.",
        keys_of(MachineSpec())},
       {"kernel", "kernel.",
-       "A map may start from a preset or a file with `base`. The defaults are `linux-5.14`.",
+       "A map may start from a version or a file with `base`. The defaults are `linux-5.14`.",
        keys_of(KernelSpec())},
+      {"software", "software.",
+       "Costs on a core of the Xeon 8167M. `machine.step_time` scales the times, but for `wake_up`, "
+       "`tlb_interrupt` and "
+       "`qemu_start`.",
+       keys_of(SoftwareCosts())},
       {"cgroups", "cgroups.NAME.", "A control group.", keys_of(CgroupSpec())},
       {"disks", "disks.NAME.", "A disk, which every job shares.", keys_of(DeviceSpec())},
       {"links", "links.NAME.", "A network link, which every job shares.", keys_of(DeviceSpec())},

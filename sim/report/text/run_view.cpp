@@ -145,10 +145,9 @@ std::string run_view(const Scenario& scenario, const Trial& trial) {
   std::string text = fmt::format("{} CPUs on {} node{}", readable_figure("", trial["topology.cpus"]), nodes,
                                  nodes == 1 ? "" : "s");
   if (scenario.machine.description) text += ": " + one_line(*scenario.machine.description);
-  if (const std::optional<double> seeds = trial.number("repeat")) {
-    text += fmt::format("\nThe median of {} seeds, and in brackets the range.", *seeds);
-  }
-  text += "\n";
+  const std::string key = key_to_brackets(static_cast<std::size_t>(trial.number("repeat").value_or(1)),
+                                          trial.number("interval.run.end_s.low").has_value());
+  text += key.empty() ? "\n" : "\n" + key + "\n";
   for (const JobSpec& job : scenario.jobs) {
     if (job.instances > 0) text += job_view(job, trial);
   }

@@ -107,8 +107,9 @@ Json scenario_schema() {
 
   Json& properties = schema["properties"];
   for (const char* key : {"machine", "kernel"}) {
-    const Json preset{
-        {"type", "string"}, {"examples", preset_names(key)}, {"description", "A preset, or a file."}};
+    const Json preset{{"type", Json::array({"string", "number"})},
+                      {"examples", preset_names(key)},
+                      {"description", "A preset, or a file."}};
     properties[key]["properties"]["base"] = preset;
     properties[key] = either(preset, properties[key]);
   }

@@ -138,8 +138,8 @@ std::vector<const SweepView::Column*> SweepView::shown_columns(std::string& foot
     constants.resize(most_constants + 1);
   }
   if (!constants.empty()) footer = "\nAt every point:\n" + table_text(constants, 0);
-  if (plan_.seeds() > 1)
-    footer += fmt::format("\nThe median of {} seeds, and in brackets the range.\n", plan_.seeds());
+  if (const std::string key = key_to_brackets(plan_.seeds(), plan_.variations() > 0); !key.empty())
+    footer += "\n" + key + "\n";
   return shown;
 }
 

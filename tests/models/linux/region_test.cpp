@@ -38,7 +38,7 @@ TEST_CASE("each policy fills its nodes in order") {
     CHECK(rig.used(1) == expected.on_node_1);
     CHECK(region.shortage().empty() == expected.fits);
     region.release();
-    CHECK(rig.system.memory.free_bytes() == 2 * GiB);
+    CHECK(rig.used(0) + rig.used(1) == 0);
   }
 }
 
@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(RegionRig, "two threads that fault on one gigantic page clear 
 TEST_CASE("runs of small pages have the machine's mean length") {
   for (const double pages : {1.0, 7.3, 64.0, 400.0}) {
     MachineSpec machine = round_machine();
-    machine.costs.small_page_run = pages;
+    machine.costs.own(&SoftwareCosts::small_page_run) = pages;
     RegionRig rig(machine);
     Region region(rig.process, {.size = GiB, .pages = PageKind::small});
     rig.fill(region);

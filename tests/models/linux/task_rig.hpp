@@ -17,9 +17,10 @@ inline MachineSpec round_machine() {
   machine.costs.wake_latency_ns = rig_wake_latency;
   machine.costs.wake_spread = 0;
   machine.costs.deep_idle_exit_ns = 0;
-  machine.costs.wake_up_ns = 0;
-  machine.costs.lock_handover_ns = 0;
-  machine.costs.fault_ns = 0;
+  machine.costs.own(&SoftwareCosts::wake_up_ns) = 0;
+  machine.costs.own(&SoftwareCosts::lock_handover_ns) = 0;
+  machine.costs.own(&SoftwareCosts::fault_ns) = 0;
+  machine.costs.clear_spread = 0;
   return machine;
 }
 
@@ -44,7 +45,7 @@ struct TaskRig {
   MachineSpec machine;
   KernelSpec kernel;
   System system{machine, kernel, {}};
-  Ledger ledger{"job", {"hugetlb_fault_mutex"}, nullptr};
+  Ledger ledger{"job", {"hugetlb_fault_mutex", "page_allocator_lock"}, nullptr};
   Process process{system, ledger, "job", 0};
   std::deque<std::function<Stretch(Task&)>> bodies;  // a coroutine lambda's captures must outlive it
   std::deque<Task> tasks;

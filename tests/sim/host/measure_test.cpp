@@ -65,7 +65,7 @@ TEST_CASE("calibration recovers the limits that made the rates") {
   CHECK(machine.bandwidth.link == near(15e9));
   CHECK(machine.bandwidth.remote_penalty == near(0.5));
   CHECK(*machine.bandwidth.machine == near(60e9));
-  CHECK(machine.costs.fault_ns == near(900));
+  CHECK(*machine.costs.own(&SoftwareCosts::fault_ns) == near(900));
   CHECK(remarks.notes.empty());
 }
 
@@ -77,7 +77,7 @@ TEST_CASE("what the probes cannot tell is called a guess") {
   Remarks remarks;
   calibrate(machine, probes, remarks);
   CHECK(machine.bandwidth.node > 60e9);
-  CHECK(machine.costs.fault_ns == CostSpec().fault_ns);  // small pages were as fast as huge ones
+  CHECK_FALSE(machine.costs.own(&SoftwareCosts::fault_ns));  // small pages were as fast as huge ones
   CHECK(remarks.notes.size() == 2);
 }
 

@@ -8,4 +8,4 @@ periods_in_phase: true
 slices_expire: true
 throttle_on_user_return: false
 per_vma_locks: false
-zero_page_write_splits: false   # the split came with 5.8
+zero_page_write_splits: false

@@ -1,0 +1,31 @@
+format: 1
+calibrated_on: vfio-pinning
+nodes: 2
+cores_per_node: 26
+threads_per_core: 2
+memory_per_node: 384GiB
+bandwidth:
+  thread: 5.182GB/s
+  core: 8GB/s
+  node: 100GB/s
+  link: 35GB/s
+  machine: 65.95GB/s
+  softness: 0.1636
+costs:
+  wake_latency: 3.65us
+  deep_idle_exit: 24.64us
+  deep_idle_after: 2.33ms
+  clock_ramp: 43.45ms
+  wake_up: 1.446us
+  lock_handover: 571.3ns
+  walk_thp: 80.59ns
+  walk_small: 108.7ns
+  pin_sharing: 0.5071
+  pin_queueing: 0.002708
+  pin_page: 8.351ns
+  iommu_map: 3.554us
+  small_page_run: 92.33
+  tlb_interrupt: 1.154us
+  qemu_start: 396.8ms
+  qemu_per_gib: 1.275ms
+  hugetlb_reserve_per_gib: 2.332ms

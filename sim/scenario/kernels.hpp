@@ -1,0 +1,22 @@
+// From what a kernel is called to its switches, by the catalogue's table of versions.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/scenario/tree.hpp"
+
+namespace pinsim {
+
+inline constexpr const char* long_term_kernel = "linux-6.18";
+inline constexpr const char* newest_kernel = "linux-7.3";
+
+// For a version, a `uname -r` or a distribution: a map of the switches that differ from the defaults. Nothing
+// if the name has no such form.
+std::optional<Node> kernel_named(const Node& name);
+
+// The versions at which something changes, and the distributions. The default comes first.
+std::vector<std::string> kernel_names();
+
+}  // namespace pinsim

@@ -1,0 +1,158 @@
+#include "sim/scenario/processors.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "sim/engine/scenario.hpp"
+#include "sim/io/configs.hpp"
+#include "sim/io/pattern.hpp"
+#include "sim/io/text.hpp"
+#include "sim/scenario/values.hpp"
+
+namespace pinsim {
+namespace {
+
+// "Intel(R) Xeon(R) CPU E5-2690 v4 @ 2.60GHz" is XEON E5-2690 V4, whose model is E52690V4.
+struct ProcessorName {
+  std::string plain;
+  std::string model;
+  std::optional<int> cores;
+
+  explicit ProcessorName(std::string_view written) {
+    std::string text = lower_case(written.substr(0, written.find('@')));
+    for (const std::string_view mark : {"(r)", "(tm)", "®", "™"}) {
+      for (std::size_t at = 0; (at = text.find(mark)) != std::string::npos;)
+        text.replace(at, mark.size(), " ");
+    }
+    constexpr std::array noise{"", "intel", "amd", "cpu", "processor", "genuine", "scalable"};
+    constexpr std::array brands{"xeon", "platinum", "gold", "silver", "bronze",
+                                "epyc", "ampere",   "aws",  "nvidia"};
+    for (const std::string& word : split(text, ' ')) {
+      if (word.ends_with("-core") || word.ends_with("-cores")) {
+        if (const auto count = plain_number(word.substr(0, word.find('-'))); count >= 1 && count <= max_cpus)
+          cores = static_cast<int>(*count);
+        continue;
+      }
+      if (std::ranges::count(noise, word) > 0) continue;
+      plain += (plain.empty() ? "" : " ") + word;
+      if (std::ranges::count(brands, word) == 0) model += word;
+    }
+    std::erase(model, '-');
+    std::ranges::transform(plain, plain.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  }
+
+  [[nodiscard]] bool has(std::string_view word) const { return plain.find(word) != std::string::npos; }
+};
+
+const std::vector<ProcessorName>& model_names() {
+  static const std::vector<ProcessorName> names = [] {
+    std::vector<ProcessorName> all;
+    const CsvTable& table = catalogue("cpus");
+    for (std::size_t row = 0; row < table.size(); ++row) all.emplace_back(table.cell(row, "name"));
+    return all;
+  }();
+  return names;
+}
+
+std::optional<CatalogueRow> find_model(const ProcessorName& wanted, const std::string& model) {
+  const std::vector<ProcessorName>& names = model_names();
+  const auto found = std::ranges::find_if(names, [&](const ProcessorName& name) {
+    return name.model == model && !(wanted.has("XEON") && name.has("EPYC")) &&
+           !(wanted.has("EPYC") && name.has("XEON"));
+  });
+  if (found == names.end()) return std::nullopt;
+  return CatalogueRow{&catalogue("cpus"), static_cast<std::size_t>(found - names.begin())};
+}
+
+template <class Suits>
+std::optional<CatalogueRow> find_family(const Suits& suits) {
+  const CsvTable& table = catalogue("families");
+  for (CatalogueRow family{&table, 0}; family.row < table.size(); ++family.row) {
+    if (suits(family)) return family;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<CatalogueRow> catalogue_row(const std::string& table, const std::string& name) {
+  const CsvTable& rows = catalogue(table);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (rows.cell(row, rows.columns().front()) == name) return CatalogueRow{&rows, row};
+  }
+  return std::nullopt;
+}
+
+std::optional<double> Processor::number(std::string_view column) const {
+  return model && model->number(column) ? model->number(column) : family.number(column);
+}
+
+int Processor::usual_cores() const {
+  const CsvTable& table = catalogue("cpus");
+  std::vector<int> counts;
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    if (table.cell(row, "family") == family.text("family"))
+      counts.push_back(static_cast<int>(table.number(row, "cores")));
+  }
+  std::ranges::sort(counts);
+  return counts.empty() ? MachineSpec().cores_per_node : counts[counts.size() / 2];
+}
+
+std::optional<Processor> find_processor(std::string_view name) {
+  const ProcessorName wanted(name);
+  const bool is_p_model = wanted.model.ends_with('p') && !wanted.has("XEON");
+  std::optional<CatalogueRow> model = find_model(wanted, wanted.model);
+  const bool is_for_one_socket = !model && is_p_model;
+  if (is_for_one_socket) model = find_model(wanted, wanted.model.substr(0, wanted.model.size() - 1));
+  if (model) {
+    return Processor{*catalogue_row("families", model->text("family")), model,
+                     static_cast<int>(*model->number("cores")), false, is_for_one_socket};
+  }
+  const auto is_named = [&](const CatalogueRow& family) {
+    return ProcessorName(family.text("family")).model == wanted.model;
+  };
+  if (const auto family = find_family(is_named)) return Processor{*family, std::nullopt, wanted.cores, true};
+  const auto family = find_family(
+      [&](const CatalogueRow& each) { return search(wanted.plain, each.text("name_pattern")).has_value(); });
+  if (!family) return std::nullopt;
+  return Processor{*family, std::nullopt, wanted.cores, false, is_for_one_socket && wanted.has("EPYC")};
+}
+
+std::string family_with_cpuid(int cpuid_family, int model, int stepping) {
+  const auto has = [](const std::string& set, int number) {
+    return std::ranges::binary_search(parse_index_set(set), number);
+  };
+  const auto family = find_family([&](const CatalogueRow& each) {
+    return each.number("cpuid_family") == cpuid_family && has(each.text("cpuid_models"), model) &&
+           (each.text("cpuid_steppings").empty() || has(each.text("cpuid_steppings"), stepping));
+  });
+  return family ? family->text("family") : "";
+}
+
+std::string family_with_arm_core(const std::string& core) {
+  const auto family = find_family([&](const CatalogueRow& each) {
+    return !core.empty() &&
+           std::ranges::count(split(lower_case(each.text("arm_core")), ' '), lower_case(core)) > 0;
+  });
+  return family ? family->text("family") : "";
+}
+
+std::string nearest_processors(std::string_view name) {
+  const ProcessorName wanted(name.substr(0, 100));
+  std::vector<std::pair<std::size_t, std::string>> ranked;
+  for (const char* table : {"cpus", "families"}) {
+    const CsvTable& rows = catalogue(table);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const std::string& known = rows.cell(row, rows.columns().front());
+      ranked.emplace_back(edit_distance(wanted.plain, ProcessorName(known).plain), known);
+    }
+  }
+  std::ranges::sort(ranked);
+  return fmt::format("the nearest are {}, {} and {}", ranked[0].second, ranked[1].second, ranked[2].second);
+}
+
+}  // namespace pinsim
