@@ -123,6 +123,11 @@ void Scenario::declare(Keys& keys) {
              "Picks the timers' phases, the node that jobs start on, and every other random draw.");
   keys.duration("duration", duration_ns, "Stop at this time.").range(1, 365 * day);
   keys.flag("shortcuts", shortcuts, "Merge steps that nothing can disturb: faster, with the same answer.");
+  keys.flag("fast", fast,
+            "Skip ahead at the measured rate while the state is steady: far faster, and nearly the same.");
+  keys.list(
+      "assumptions", assumptions, [](std::string& text) { return Keys::scalar("", Kind::text, text); },
+      "What had to be assumed to write the scenario. Every result repeats it.");
   keys.map("cgroups", cgroups, "Control groups, by name.");
   devices.declare(keys);
   keys.map("jobs", jobs, "What runs, by name.").required();
@@ -153,6 +158,7 @@ Remarks Scenario::check() const {
   if (jobs.empty()) throw BadKey("jobs", "there is no job");
 
   Remarks remarks;
+  for (const std::string& text : assumptions) remarks.note("assumed: " + text);
   std::int64_t threads = 0;
   for (const JobSpec& job : jobs) {
     check_under("jobs." + job.name, [&] {

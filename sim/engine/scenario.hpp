@@ -43,6 +43,8 @@ struct Scenario {
   std::int64_t seed = 1;
   std::optional<Nanos> duration_ns;
   bool shortcuts = true;
+  bool fast = false;
+  std::vector<std::string> assumptions;
   std::vector<CgroupSpec> cgroups;
   DeviceSpecs devices;
   std::vector<JobSpec> jobs;
