@@ -1,4 +1,4 @@
-// pinsim measure: this host's memory as a machine file, or a scenario run on its real kernel.
+// pinsim measure: this host's memory as a machine file, or a scenario run on its kernel or a guest's.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,6 +8,8 @@
 #include "sim/cli/scenario_arguments.hpp"
 #include "sim/host/import/machine.hpp"
 #include "sim/host/import/readers.hpp"
+#include "sim/host/measure/guest.hpp"
+#include "sim/host/measure/guest_init.hpp"
 #include "sim/host/measure/real_cgroups.hpp"
 #include "sim/host/measure/real_run.hpp"
 #include "sim/host/measure/this_host.hpp"
@@ -48,24 +50,47 @@ MachineSpec usable_machine() {
   return machine;
 }
 
-// Three digits are more than a probe can tell.
-Json machine_file(MachineSpec machine) {
+// Three digits are more than a probe can tell. What the probes did not move is left to the catalogue.
+Json machine_file(Json keys, MachineSpec assumed, MachineSpec measured) {
+  const Json assumed_rates = write_section(assumed.bandwidth);
+  const Json exact_rates = write_section(measured.bandwidth);
   const auto round = [](double& value) { value = std::stod(fmt::format("{:.3g}", value)); };
-  BandwidthSpec& bandwidth = machine.bandwidth;
+  BandwidthSpec& bandwidth = measured.bandwidth;
   for (double* value : {&bandwidth.thread, &bandwidth.node, &bandwidth.link, &bandwidth.softness,
                         &bandwidth.remote_penalty}) {
     round(*value);
   }
-  std::optional<double>& fault_ns = machine.costs.own(&SoftwareCosts::fault_ns);
-  if (fault_ns) round(*fault_ns);
   if (bandwidth.core) round(*bandwidth.core);
   if (bandwidth.machine) round(*bandwidth.machine);
-  Json keys = host::shape_keys(machine);
   const Json rates = write_section(bandwidth);
-  for (const char* measured : {"thread", "core", "node", "link", "machine", "softness", "remote_penalty"})
-    keys["bandwidth"][measured] = rates[measured];
-  keys["costs"]["fault"] = write_section(machine.costs)["fault"];
+  for (const auto& [name, rate] : rates.items()) {
+    if (exact_rates[name] != assumed_rates[name]) keys["bandwidth"][name] = rate;
+  }
+  if (std::optional<double>& fault_ns = measured.costs.own(&SoftwareCosts::fault_ns)) {
+    round(*fault_ns);
+    keys["costs"]["fault"] = write_section(measured.costs)["fault"];
+  }
   return {{"format", 1}, {"machine", keys}};
+}
+
+Node node_of(const char* key, const Json& value) {
+  Node node = make_override(key, json_text(value), "this host").value;
+  node.name = key;
+  return node;
+}
+
+void set_key(Node& document, const char* key, const Json& value) {
+  document = with_overrides(document, {{key, node_of(key, value)}});
+}
+
+Trial predict(const Node& document) {
+  Scenario scenario = resolve(document);
+  Trial predicted = summarise(run_all(predicted_seeds, [&](std::size_t seed) {
+    scenario.seed += static_cast<std::int64_t>(seed);
+    return simulate(scenario);
+  }));
+  if (!predicted.ok()) throw std::runtime_error("the simulation crashed: " + predicted.reason);
+  return predicted;
 }
 
 class MeasureCommand : public Command {
@@ -75,25 +100,34 @@ class MeasureCommand : public Command {
                 "cpu and requests jobs to run for real; without it, measure the host's memory");
     declare_set(options, sets_);
     options.add("--repeat", "N", repeat_, "With a scenario: real runs (3)").range(1, max_repeat);
+    options.add("--guest", "KERNEL-IMAGE", guest_,
+                "With a scenario: run it under QEMU, on an image from `./dev guest-kernel`");
     options.add("--cgroup-parent", "DIR", cgroup_parent_,
                 "With a scenario: the cgroup to make cgroups in; by default this process's own");
     options
         .add("--memory-share", "SHARE", memory_share_,
              "Without a scenario: the most of the free memory to use (0.25)")
         .range(1e-6, 0.9);
-    options.add("--time-limit", "TIME", time_limit_,
-                "Without a scenario: about how long to probe at most (40s)");
+    options.add(
+        "--time-limit", "TIME", time_limit_,
+        "How long to probe memory at most (40s), or to wait for a guest's boot or one of its runs (5min)");
     output_.declare(options);
   }
 
   int run() override {
+    if (host::is_guest_init()) host::be_guest_init();
     const bool has_scenario = !scenario_.empty();
-    if (has_scenario ? memory_share_ > 0 || !time_limit_.empty()
-                     : repeat_ > 0 || !sets_.empty() || !cgroup_parent_.empty()) {
-      throw InputError(
-          "measure: --set, --repeat and --cgroup-parent go with a scenario, and --memory-share and "
-          "--time-limit go without one");
-    }
+    const bool has_guest = !guest_.empty();
+    const auto allow = [](bool is_allowed, const char* rule) {
+      if (!is_allowed) throw InputError(fmt::format("measure: {}", rule));
+    };
+    allow(has_scenario || (repeat_ == 0 && sets_.empty() && cgroup_parent_.empty() && !has_guest),
+          "--set, --repeat, --guest and --cgroup-parent go with a scenario");
+    allow(!has_scenario || memory_share_ == 0, "--memory-share goes without a scenario");
+    allow(!has_scenario || has_guest || time_limit_.empty(),
+          "--time-limit goes with --guest, or without a scenario");
+    allow(!has_guest || cgroup_parent_.empty(),
+          "--cgroup-parent names a cgroup of this host, so it does not go with --guest");
     std::ignore = output_.format();
     OutputFile out(output_.path);
     const std::string text = has_scenario ? compare() : probe_memory();
@@ -104,44 +138,53 @@ class MeasureCommand : public Command {
   }
 
  private:
+  Nanos time_limit_ns(const char* usual) const {
+    return round_to_nanos(parse_duration_option("--time-limit", time_limit_.empty() ? usual : time_limit_));
+  }
+
   std::string probe_memory() {
-    const double time_ns = parse_duration_option("--time-limit", time_limit_.empty() ? "40s" : time_limit_);
-    MachineSpec machine = host_machine();
-    const Topology topology(machine);
+    const Nanos time_ns = time_limit_ns("40s");
+    const MachineSpec shape = host_machine();
+    const Topology topology(shape);
+    Json keys = host::processor_keys(host::read_kernel_file("/proc/cpuinfo"), shape.node_count());
+    keys.update(host::shape_keys(shape));
+    const MachineSpec assumed = resolve_machine(node_of("machine", keys));
     const host::MemoryBudget budget = host::memory_budget(topology, memory_share_ > 0 ? memory_share_ : 0.25);
     std::vector<host::Probe> probes = host::plan_probes(topology, host::allowed_cpus(), budget);
-    host::run_probes(probes, topology, budget, round_to_nanos(time_ns), remarks_);
+    const bool had_huge_pages = host::run_probes(probes, topology, budget, time_ns, remarks_);
     if (output_.format() == Format::csv) return probes_text(probes, topology, Format::csv);
 
-    host::calibrate(machine, probes, remarks_);
-    if (output_.format() == Format::json) return json_text(machine_file(machine)) + '\n';
+    const Json kernel_keys = host::running_kernel_keys();
+    std::optional<KernelSpec> kernel;
+    if (had_huge_pages) kernel = resolve_kernel(node_of("kernel", kernel_keys));
+    MachineSpec machine = assumed;
+    host::calibrate(machine, probes, kernel, remarks_);
+    const Json file = machine_file(keys, assumed, machine);
+    if (output_.format() == Format::json) return json_text(file) + '\n';
     const std::string table = probes_text(probes, topology, Format::table);
     if (!output_.path.empty() && output_.path != "-") fmt::print("{}", table);
     std::vector<std::string> comments = split(table, '\n');
-    comments.insert(comments.begin(),
-                    "From `pinsim measure`: how fast this host clears pages. Other costs are generic.");
+    comments.insert(
+        comments.begin(),
+        fmt::format(
+            "From `pinsim measure`: how fast this host clears pages, with `kernel: {}`. Other values are {}.",
+            one_line(kernel_keys["base"].get<std::string>()),
+            keys.contains("cpu") ? "the catalogue's" : "generic"));
     comments.pop_back();
     for (const std::string& warning : remarks_.warnings) comments.push_back("Warning: " + warning);
     for (const std::string& note : remarks_.notes) comments.push_back("Note: " + note);
-    return fmt::format("# {}\n{}", fmt::join(comments, "\n# "), to_yaml(machine_file(machine)));
+    return fmt::format("# {}\n{}", fmt::join(comments, "\n# "), to_yaml(file));
   }
 
-  // The scenario on this host and its kernel, unless it names a kernel, or a machine whose CPUs are all here.
-  Node fitted_to_host() {
-    Node document = Sweep::single(load_scenario(scenario_), parse_overrides(sets_)).document_at(0);
-    const auto set = [&document](const char* key, const Json& value) {
-      document = with_overrides(document, {make_override(key, json_text(value), "this host")});
-    };
+  // The host takes the place of any machine but one whose CPUs are all here.
+  void fit_to_host(Node& document) {
     const Node* machine = document.find("machine");
     if (!machine ||
         !std::ranges::includes(host::allowed_cpus(), Topology(resolve_machine(*machine)).online)) {
       if (machine)
         remarks_.note("the scenario's machine has CPUs that this host lacks, so the host takes its place");
-      set("machine", host::shape_keys(usable_machine()));
+      set_key(document, "machine", host::shape_keys(usable_machine()));
     }
-    if (!document.find("kernel")) set("kernel", host::running_kernel_keys());
-    set("machine.smt_gain", 1);  // real threads count their work in CPU time, whatever their siblings do
-    return document;
   }
 
   // A table must lead `check` and `fit` to the very scenario that ran, so that is saved beside it.
@@ -159,44 +202,68 @@ class MeasureCommand : public Command {
     return "./" + path.filename().string();
   }
 
+  std::vector<Trial> run_on_host(Scenario scenario, double run_s) {
+    const host::Site site{host::find_cgroup_home(cgroup_parent_)};
+    std::vector<Trial> real(runs());
+    tell("note", fmt::format("running {} x about {} in {}", real.size(), readable_time(run_s),
+                             site.cgroup_home.string()));
+    Progress progress("real runs", real.size());
+    for (Trial& trial : real) {
+      trial.figures = host::run_for_real(scenario, site, remarks_);
+      ++scenario.seed;
+      progress.advance();
+    }
+    return real;
+  }
+
   std::string compare() {
-    const Node document = fitted_to_host();
+    Node document = Sweep::single(load_scenario(scenario_), parse_overrides(sets_)).document_at(0);
+    const std::optional<std::string> release =
+        guest_.empty() ? std::nullopt : std::optional(host::release_of_image(guest_));
+    const bool names_kernel = document.find("kernel") != nullptr;
+    if (!release) fit_to_host(document);
+    if (!names_kernel)
+      set_key(document, "kernel",
+              release ? host::kernel_keys(*release, KernelSpec().hz) : host::running_kernel_keys());
+    set_key(document, "machine.smt_gain",
+            1);  // real threads count their work in CPU time, whatever their siblings do
     Scenario scenario = resolve(document);
     try {
       host::check_real_run(scenario, remarks_);
+      if (release) host::check_guest_machine(scenario.machine);
     } catch (const BadKey& bad) {
       document.fail_at(bad.path, bad.what());
     }
-    const fs::path cgroup_home = host::find_cgroup_home(cgroup_parent_);
 
-    const Trial predicted = summarise(run_all(predicted_seeds, [&](std::size_t seed) {
-      scenario.seed += static_cast<std::int64_t>(seed);
-      return simulate(scenario);
-    }));
-    if (!predicted.ok()) throw std::runtime_error("the simulation crashed: " + predicted.reason);
+    Trial predicted = predict(document);
     const double run_s = predicted.number("run.end_s").value_or(0);
     if (run_s > longest_real_run_s) {
       document.fail_at("duration",
                        fmt::format("a real run would take {}; the limit is an hour", readable_time(run_s)));
     }
-    std::vector<Trial> real(repeat_ > 0 ? repeat_ : 3);
-    tell("note",
-         fmt::format("running {} x about {} in {}", real.size(), readable_time(run_s), cgroup_home.string()));
-
-    const std::int64_t first_seed = scenario.seed;
-    Progress progress("real runs", real.size());
-    for (Trial& trial : real) {
-      trial.figures = host::run_for_real(scenario, cgroup_home, remarks_);
-      ++scenario.seed;
-      progress.advance();
+    if (!release) {
+      const std::vector<Trial> real = run_on_host(resolve(document), run_s);
+      return comparison_text(save_beside_table(scenario), real, predicted, output_.format());
     }
-    scenario.seed = first_seed;
+
+    const auto [hz, real] = host::run_in_guest(guest_, scenario, runs(), time_limit_ns("5min"), remarks_);
+    if (!names_kernel && hz != scenario.kernel.hz) {
+      set_key(document, "kernel.hz", hz);
+      scenario = resolve(document);
+      predicted = predict(document);
+    }
+    remarks_.note(fmt::format("the guest ran Linux {} at {} Hz; the prediction is for {} at {} Hz", *release,
+                              hz, scenario.kernel.description.value_or("the scenario's kernel"),
+                              scenario.kernel.hz));
     return comparison_text(save_beside_table(scenario), real, predicted, output_.format());
   }
+
+  [[nodiscard]] int runs() const { return repeat_ > 0 ? repeat_ : 3; }
 
   std::string scenario_;
   std::vector<std::string> sets_;
   int repeat_ = 0;
+  std::string guest_;
   std::string cgroup_parent_;
   double memory_share_ = 0;
   std::string time_limit_;
@@ -207,9 +274,10 @@ class MeasureCommand : public Command {
 }  // namespace
 
 CommandType measure_command() {
-  return {"measure", "Measure this host's memory, or run a scenario on its real kernel",
+  return {"measure", "Measure this host's memory, or run a scenario on its kernel or a guest's",
           "pinsim measure -o my-host.yaml\n"
-          "sudo pinsim measure my-service.yaml --repeat 5 -o measured.csv",
+          "sudo pinsim measure my-service.yaml --repeat 5 -o measured.csv\n"
+          "pinsim measure my-service.yaml --guest build/guest-kernel/linux.img",
           make_command<MeasureCommand>};
 }
 

@@ -1,16 +1,18 @@
-"""`pinsim measure` on the real host. Nothing here depends on how fast or how busy that is."""
+"""`pinsim measure` on the real host, and with a stand-in for QEMU. Nothing depends on how fast or busy the host is."""
 
 import csv
 import json
 import os
 import signal
+import struct
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
 from pathlib import Path
 
-from harness import PINSIM, pinsim, run
+from harness import PINSIM, ROOT, FolderTest, pinsim, run
 
 CPU = min(os.sched_getaffinity(0))
 NICE = max(0, os.nice(0))
@@ -31,6 +33,7 @@ class Memory(unittest.TestCase):
             result = run({**BRIEF, "machine": f"{folder}/host.yaml"})
             self.assertIn(f"thread: {result['scenario']['machine']['bandwidth']['thread']}\n",
                           Path(folder, "host.yaml").read_text())
+            self.assertIn(f"`kernel: {os.uname().release}`", Path(folder, "host.yaml").read_text())
         self.assertIn("small_pages", shown)
         self.assertEqual(result["topology"]["cpus"], os.cpu_count())
 
@@ -52,11 +55,120 @@ class Refusals(unittest.TestCase):
         guest = "jobs:\n  g:\n    memory: 1GiB\n    type: vm_start\n"
         self.assertIn(":4: jobs.g.type: measure runs only", pinsim("measure", "-", stdin=guest, status=2).stderr)
 
+    def test_options_that_do_not_go_together(self):
+        for args in ["--guest", "x"], ["-", "--time-limit", "1s"], ["-", "--guest", "x", "--cgroup-parent", "y"]:
+            self.assertIn(args[-2], pinsim("measure", *args, stdin=BRIEF, status=2).stderr)
+
     def test_without_a_cgroup_to_work_in_it_says_what_is_needed(self):
         with tempfile.TemporaryDirectory() as folder:
             error = pinsim("measure", "-", "--cgroup-parent", folder, stdin=BRIEF, status=2).stderr
             self.assertEqual(os.listdir(folder), [])
         self.assertIn("run it as root", error)
+
+
+class Guest(FolderTest):
+    """No guest boots here: tests/bench/guest*.py do that."""
+
+    SCENARIO = {"machine": {"nodes": 1, "cores_per_node": 6, "threads_per_core": 1},
+                "jobs": {"j": {"type": "cpu", "threads": 6, "work": "1s"}}}
+
+    def setUp(self):
+        super().setUp()
+        self.image("6.12.3-rc1+ (pinsim@hook) #1 SMP")
+
+    def image(self, version, missing=0):
+        """A header as the x86 boot protocol has it: 3 sectors of set-up after the first, then 100 paragraphs."""
+        image = bytearray(4 * 512 + 1600 - missing)
+        struct.pack_into("<BxxI", image, 0x1f1, 3, 100)
+        struct.pack_into("<4s8xH", image, 0x202, b"HdrS", 0x100)
+        struct.pack_into("80s", image, 0x300, version.encode())
+        (self.folder / "image").write_bytes(image)
+
+    def qemu(self, program):
+        self.write("qemu-system-x86_64", f"#!{sys.executable} -u\nimport json, os, shutil, sys, time\n{program}\n")
+        (self.folder / "qemu-system-x86_64").chmod(0o755)
+
+    def measure(self, *args, scenario=SCENARIO, image="image", status=2):
+        return self.pinsim("measure", "-", "--guest", image, *args, stdin=scenario, status=status,
+                           env={**os.environ, "PATH": str(self.folder)})
+
+    def answer(self, hz, *times_s):
+        lines = [f"@booted {hz}", "WARNING: CPU: 1 PID: 9 at kernel/sched/fair.c:1",
+                 *(f'@ran ["jobs.j.time_s"]\t["ok","",[],[],[],[{each}]]' for each in times_s)]
+        self.qemu("json.dump(sys.argv, open('arguments', 'w'))\n"
+                  "shutil.copy(sys.argv[sys.argv.index('-initrd') + 1], 'initramfs')\n"
+                  f"print(*{lines}, sep='\\r\\n')\ntime.sleep(600)")
+
+    def archived(self):
+        data, files, at = (self.folder / "initramfs").read_bytes(), {}, 0
+        while at < len(data):
+            self.assertEqual(data[at:at + 6], b"070701")
+            size, name_size = int(data[at + 54:at + 62], 16), int(data[at + 94:at + 102], 16)
+            start = (at + 110 + name_size + 3) & ~3
+            files[data[at + 110:at + 109 + name_size].decode()] = data[start:start + size]
+            at = (start + size + 3) & ~3
+        return files
+
+    def test_the_guests_runs_stand_beside_the_prediction_for_its_kernel(self):
+        self.answer(1000, 1.25, 2, 1)
+        done = self.measure("-o", "runs.csv", status=0)
+        row, = csv.DictReader((self.folder / "runs.csv").read_text().splitlines())
+        self.assertEqual([float(row[key]) for key in ("median", "min", "max", "runs")], [1.25, 1, 2, 3])
+        self.assertAlmostEqual(float(row["error"]), -0.2, places=2)
+        saved = json.loads(self.pinsim("run", "runs.csv.scenario.yaml", "--format", "json").stdout)["scenario"]
+        self.assertEqual([saved["kernel"][key] for key in ("scheduler", "hz")], ["eevdf", 1000])
+        self.assertIn("kernel said WARNING: CPU: 1", done.stderr)
+
+        arguments = " ".join(json.loads((self.folder / "arguments").read_text()))
+        for wanted in "-nodefaults", "-nic none", "-icount", "-smp 6,":
+            self.assertIn(wanted, arguments)
+        files = self.archived()
+        self.assertTrue(files["pinsim"] == Path(PINSIM).read_bytes())
+        self.assertLessEqual({"ld-linux-x86-64.so.2", "libc.so.6", "TRAILER!!!"}, set(files))
+        self.assertEqual(json.loads(files["scenario"])["jobs"]["j"]["threads"], 6)
+
+    def test_a_scenario_keeps_its_own_kernel(self):
+        self.answer(1000, 1, 1, 1)
+        done = self.measure(scenario={**self.SCENARIO, "kernel": "linux-5.10"}, status=0)
+        self.assertIn("6.12.3-rc1+ at 1000 Hz; the prediction is for Linux 5.10 at 250 Hz", done.stderr)
+
+    def test_a_version_may_have_any_ending(self):
+        self.image("6.1.7mine (pinsim@hook) #1")
+        self.answer(250, 1, 1, 1)
+        self.assertIn("the prediction is for Linux 6.1.7 at", self.measure(status=0).stderr)
+
+    def test_bad_images(self):
+        self.write("text", "not a kernel")
+        for image, cause in ("none", "No such file"), (".", "Is a directory"), ("text", "not an x86 kernel"):
+            self.assertIn(cause, self.measure(image=image).stderr)
+        self.image("6.1.0-13-amd64 (someone@example) #1 SMP")
+        self.assertIn("without pinsim's hook", self.measure().stderr)
+        self.image("6.12.3 (pinsim@hook) #1 SMP", missing=100)
+        self.assertIn("cut short", self.measure().stderr)
+
+    def test_a_missing_qemu(self):
+        self.assertIn("cannot run qemu-system-x86_64", self.measure().stderr)
+
+    def test_a_guest_that_dies_or_fails_says_why(self):
+        self.qemu("print('@booted 250'); print('Kernel panic - not syncing\\x1b[2J', end='')")
+        self.assertRegex(self.measure().stderr, r"guest: Kernel panic - not syncing \[2J\n.*stopped during run 1")
+        self.qemu("print('@failed its kernel started 4 of 6 CPUs'); time.sleep(600)")
+        self.assertIn("started 4 of 6 CPUs", self.measure().stderr)
+        self.qemu("print('@ran [\"jobs.j.tiBUG'); time.sleep(600)")
+        self.assertIn("middle of a result", self.measure().stderr)
+
+    def test_a_hang_ends_at_the_time_limit_even_if_the_console_is_busy(self):
+        self.qemu("while True: print('rcu: stall'); time.sleep(0.01)")
+        self.assertIn("its boot took over 300 ms", self.measure("--time-limit", "300ms").stderr)
+
+    def test_a_machine_that_qemu_cannot_give(self):
+        self.assertIn("machine: its 300 CPUs", self.measure("--set", "machine.cores_per_node=300").stderr)
+
+    def test_the_build_refuses_a_folder_that_is_no_linux_tree(self):
+        done = subprocess.run([ROOT / "sim/host/guest_kernel/build.sh", self.folder, self.folder / "out", "1"],
+                              capture_output=True, text=True)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("not an unpacked Linux source tree", done.stderr)
 
 
 class RealRuns(unittest.TestCase):

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/core/figures.hpp"
+#include "models/linux/kernel_spec.hpp"
 #include "models/machine/topology.hpp"
 
 namespace pinsim::host {
@@ -28,11 +29,13 @@ MemoryBudget memory_budget(const Topology& topology, double share_of_free);
 // Throws InputError if no node has both a CPU in `allowed` and a budget.
 std::vector<Probe> plan_probes(const Topology& topology, const IndexSet& allowed, const MemoryBudget& budget);
 
-// Fills in the rates, in about `time_ns` at most.
-void run_probes(std::vector<Probe>& probes, const Topology& topology, const MemoryBudget& budget,
+// Fills in the rates, in about `time_ns` at most. Returns whether the kernel gave huge pages to clear.
+bool run_probes(std::vector<Probe>& probes, const Topology& topology, const MemoryBudget& budget,
                 Nanos time_ns, Remarks& remarks);
 
-// Sets the bandwidths and the cost of a fault so that the models give these rates.
-void calibrate(MachineSpec& machine, const std::vector<Probe>& probes, Remarks& remarks);
+// Sets the bandwidths and the cost of a fault so that the models give these rates on the kernel that cleared
+// the huge pages, if one did. The rates that it stores are those of clearing backwards.
+void calibrate(MachineSpec& machine, const std::vector<Probe>& probes,
+               const std::optional<KernelSpec>& kernel, Remarks& remarks);
 
 }  // namespace pinsim::host

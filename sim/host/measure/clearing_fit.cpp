@@ -28,6 +28,25 @@ double limit_that_gives(double rate, double demand, double softness) {
   return rate / std::pow(1 - std::pow(rate / demand, 1 / softness), softness);
 }
 
+Clearing thp_clearing(const KernelSpec& kernel) {
+  if (kernel.init_on_alloc) return kernel.allocator_clears_extents ? Clearing::extent : Clearing::ascending;
+  if (kernel.clears_extents) return Clearing::extent;
+  return kernel.clears_towards_fault ? Clearing::backwards : Clearing::ascending;
+}
+
+// The models add what a kernel does to a thread's rate, so it is taken out of what was measured.
+void remove_kernels_part(MachineSpec& machine, const KernelSpec& kernel) {
+  BandwidthSpec& bandwidth = machine.bandwidth;
+  double gain = bandwidth.gain(thp_clearing(kernel));
+  if (kernel.init_on_alloc && !kernel.thp_cleared_once) {
+    const double again_s = Costs(machine.costs, machine.step_time, {}).clear_again_ns / second;
+    gain *=
+        std::max(0.5, 1 - again_s * bandwidth.thread / (2 * MiB));  // the second pass finds the page cached
+  }
+  bandwidth.thread /= gain;
+  if (bandwidth.core) *bandwidth.core /= gain;
+}
+
 class Calibration {
  public:
   Calibration(MachineSpec& machine, const std::vector<Probe>& probes, Remarks& remarks)
@@ -140,12 +159,14 @@ class Calibration {
 
 }  // namespace
 
-void calibrate(MachineSpec& machine, const std::vector<Probe>& probes, Remarks& remarks) {
+void calibrate(MachineSpec& machine, const std::vector<Probe>& probes,
+               const std::optional<KernelSpec>& kernel, Remarks& remarks) {
   Calibration calibration(machine, probes, remarks);
   calibration.fit_thread_and_core();
   calibration.fit_node();
   calibration.fit_remote();
   calibration.fit_machine();
+  if (kernel) remove_kernels_part(machine, *kernel);
   if (const FineNanos fault_ns = calibration.fault_ns(); fault_ns > 0) {
     machine.costs.own(&SoftwareCosts::fault_ns) = fault_ns;
   } else {

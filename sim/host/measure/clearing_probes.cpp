@@ -202,7 +202,7 @@ std::vector<Probe> plan_probes(const Topology& topology, const IndexSet& allowed
   return probes;
 }
 
-void run_probes(std::vector<Probe>& probes, const Topology& topology, const MemoryBudget& budget,
+bool run_probes(std::vector<Probe>& probes, const Topology& topology, const MemoryBudget& budget,
                 Nanos time_ns, Remarks& remarks) {
   const Nanos round_ns =
       std::clamp<Nanos>(time_ns / (rounds * std::ssize(probes) + 1), millisecond, longest_round_ns);
@@ -236,6 +236,7 @@ void run_probes(std::vector<Probe>& probes, const Topology& topology, const Memo
                     "the rates are too low",
                     100 * least));
   }
+  return has_huge_pages;
 }
 
 }  // namespace pinsim::host

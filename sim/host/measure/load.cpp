@@ -1,11 +1,14 @@
 #include "sim/host/measure/load.hpp"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <cerrno>
-#include <ctime>
+#include <csignal>
 #include <latch>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -15,11 +18,9 @@ namespace {
 // Two readings of the clock that are further apart than this had another thread between them.
 constexpr Nanos longest_own_gap_ns = 100 * microsecond;
 
-Nanos read_clock(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * second + time.tv_nsec;
-}
+// Only these are known to mean to real threads what they mean to simulated ones.
+constexpr std::array imitated_keys{"threads", "work",       "work_distribution", "work_spread", "interval",
+                                   "batch",   "think_time", "clients",           "count",       "arrivals"};
 
 // Asking the kernel for the thread's CPU time would make it account at once, and so throttle earlier than it
 // does a program that only computes. The monotonic clock needs no system call.
@@ -31,50 +32,81 @@ void spin(Nanos work_ns) {
   }
 }
 
+void compute(const Load& load, Nanos work_ns) {
+  if (!load.halt_hook) return spin(work_ns);
+  while (work_ns > 0) work_ns -= ioctl(*load.halt_hook, 0, work_ns);
+}
+
+[[noreturn]] void sleep_for_ever() {
+  for (;;) pause();
+}
+
 void sleep_until(Nanos time) {
   const timespec wake{time / second, time % second};
   while (monotonic_ns() < time) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, nullptr);
 }
 
-// The FIFO of requests, future ones included: a free thread takes the next and sleeps until it arrives. So
-// arrivals need no thread, and keep their times however the job is throttled.
+// The FIFO of requests, future ones included. A thread with nothing to do sleeps until the first arrival that
+// no other waits for. So arrivals need no thread, and keep their times however the job is throttled. As in
+// any pool, a request goes to the thread that runs first, which need not be the one that it woke.
 class Requests {
  public:
+  struct Turn {
+    std::optional<Request> request;
+    Nanos work_ns = 0;
+    Nanos wake_ns = never;  // without a request
+  };
+
   // It draws as a simulated service does, so a seed gives both the same arrivals.
   Requests(const Load& load, const Random& random)
       : work_(load.request_work),
         random_(random),
         queue_(load.arrivals, Random(random_.below(never), "arrivals"), 0) {}
 
-  // A request and its work. Nothing if none is left, or if every client has a thread already.
-  std::optional<std::pair<Request, Nanos>> take() {
+  Turn take(Nanos now_ns) {
     const std::scoped_lock lock(mutex_);
-    if (queue_.waiting() == 0 && queue_.next_arrival() == never) return std::nullopt;
-    if (queue_.waiting() == 0) queue_.admit_next();
-    return std::pair(queue_.take(), round_to_nanos(work_.draw(random_)));
+    if (awaited_.empty() || awaited_.begin()->first > now_ns) {
+      if (queue_.waiting() == 0 && queue_.next_arrival() == never) return {};
+      if (queue_.waiting() == 0) queue_.admit_next();
+      const Request next = queue_.take();
+      if (next.arrived_at <= now_ns) return serving(next);
+      awaited_.emplace(next.arrived_at, next);
+      return {.wake_ns = next.arrived_at};
+    }
+    return serving(awaited_.extract(awaited_.begin()).mapped());
   }
 
-  void answer(const Request& request, Nanos at_ns) {
+  // Returns whether it was the last.
+  bool answer(const Request& request, Nanos at_ns) {
     const std::scoped_lock lock(mutex_);
     queue_.answer(request, at_ns);
+    return queue_.all_answered();
   }
 
  private:
+  Turn serving(const Request& request) { return {request, round_to_nanos(work_.draw(random_))}; }
+
   const WorkSpec& work_;
   std::mutex mutex_;
   Random random_;
   RequestQueue queue_;  // its times are from the job's start
+  std::multimap<Nanos, Request> awaited_;
 };
 
-void serve(Requests& requests, Mailbox& mailbox) {
-  while (const auto taken = requests.take()) {
-    const auto& [request, work_ns] = *taken;
-    sleep_until(mailbox.start_ns + request.arrived_at);
-    spin(work_ns);
+// Returns whether this thread gave the last answer.
+bool serve(const Load& load, Requests& requests, Mailbox& mailbox) {
+  for (;;) {
+    const auto [request, work_ns, wake_ns] = requests.take(monotonic_ns() - mailbox.start_ns);
+    if (!request) {
+      if (wake_ns == never) return false;
+      sleep_until(mailbox.start_ns + wake_ns);
+      continue;
+    }
+    compute(load, work_ns);
     const Nanos now = monotonic_ns() - mailbox.start_ns;
     const std::size_t place = mailbox.answered++;
-    if (place < max_latencies) mailbox.latencies_ns[place] = now - request.arrived_at;
-    requests.answer(request, now);
+    if (place < max_latencies) mailbox.latencies_ns[place] = now - request->arrived_at;
+    if (requests.answer(*request, now)) return true;
   }
 }
 
@@ -85,7 +117,11 @@ bool is_default(const Key& key, const Key& fresh) {
 
 }  // namespace
 
-Nanos monotonic_ns() { return read_clock(CLOCK_MONOTONIC); }
+Nanos read_clock_ns(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * second + time.tv_nsec;
+}
 
 Load load_of(const JobSpec& job) {
   if (job.type->name != "cpu" && job.type->name != "requests") {
@@ -108,7 +144,8 @@ Load load_of(const JobSpec& job) {
   untouched->declare(defaults);
   for (std::size_t index = 0; index < given.all.size(); ++index) {
     const Key& key = given.all[index];
-    if (const auto own = std::ranges::find(imitated.all, key.name, &Key::name); own != imitated.all.end()) {
+    const auto own = std::ranges::find(imitated.all, key.name, &Key::name);
+    if (own != imitated.all.end() && std::ranges::count(imitated_keys, key.name) > 0) {
       own->set(key.get());
     } else if (!is_default(key, defaults.all[index])) {
       throw BadKey(key.name, "measure cannot do this with real threads");
@@ -132,20 +169,20 @@ void run_load(const Load& load, const Random& random, Mailbox& mailbox) {
     waiting.count_down();
     while (sem_wait(&mailbox.gate) != 0 && errno == EINTR) {
     }
-    if (load.serves_requests) {
-      serve(requests, mailbox);
-    } else {
-      spin(load.thread_work_ns.value_or(never));
+    if (!load.serves_requests) {
+      sleep_until(mailbox.start_ns);
+      compute(load, load.thread_work_ns.value_or(never));
     }
-    if (--working == 0) mailbox.end_ns = monotonic_ns();
+    if (load.serves_requests ? serve(load, requests, mailbox) : --working == 0) {
+      mailbox.end_ns = monotonic_ns();
+      kill(getppid(), SIGCHLD);
+    }
+    sleep_for_ever();
   };
-  std::vector<std::thread> threads;
-  threads.reserve(load.threads);
-  for (int index = 0; index < load.threads; ++index) threads.emplace_back(work);
+  for (int index = 0; index < load.threads; ++index) std::thread(work).detach();
   waiting.wait();
-  mailbox.setup_cpu_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID);
   mailbox.is_ready = true;
-  for (std::thread& thread : threads) thread.join();
+  sleep_for_ever();
 }
 
 }  // namespace pinsim::host

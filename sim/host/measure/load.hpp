@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <ctime>
 #include <optional>
 
 #include "models/jobs/loads/request_queue.hpp"
@@ -18,6 +19,7 @@ struct Load {
   std::optional<Nanos> thread_work_ns;  // of a `cpu` job
   WorkSpec request_work;
   ArrivalSpec arrivals;
+  std::optional<int> halt_hook;  // a descriptor through which work is done by halting, not by spinning
 };
 
 // Throws BadKey for a job, or a setting of one, that real threads cannot imitate.
@@ -27,19 +29,20 @@ inline constexpr std::size_t max_latencies = 4'000'000;  // for each instance
 
 // Memory that an instance's process shares with the one that measures it.
 struct Mailbox {
-  sem_t gate;  // posted once for each thread, when the job starts
+  sem_t gate;  // posted once for each thread, once the start is known
   std::atomic<bool> is_ready;
   std::array<char, 500> refusal;  // why the process could not be placed
-  Nanos setup_cpu_ns;
-  Nanos start_ns;  // on the monotonic clock, as is the end
+  Nanos start_ns;                 // on the monotonic clock, as is the end
   std::atomic<Nanos> end_ns;
   std::atomic<std::size_t> answered;
   std::array<Nanos, max_latencies> latencies_ns;
 };
 
-Nanos monotonic_ns();
+Nanos read_clock_ns(clockid_t clock);
+inline Nanos monotonic_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
 
-// Makes the threads, which wait at the gate, and returns when they have done their work.
-void run_load(const Load& load, const Random& random, Mailbox& mailbox);
+// Makes the threads, which wait at the gate. At their end the parent gets SIGCHLD, but nothing exits, since
+// that would use the job's quota.
+[[noreturn]] void run_load(const Load& load, const Random& random, Mailbox& mailbox);
 
 }  // namespace pinsim::host

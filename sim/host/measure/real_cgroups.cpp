@@ -45,6 +45,8 @@ std::string microseconds(Nanos time) { return std::to_string(time / microsecond)
 
 }  // namespace
 
+int nearest_weight(int shares) { return std::clamp((shares * 100 + 512) / 1024, 1, 10'000); }
+
 fs::path find_cgroup_home(const std::string& wanted) {
   fs::path home = wanted;
   if (wanted.empty()) {
@@ -61,12 +63,21 @@ fs::path find_cgroup_home(const std::string& wanted) {
   return home;
 }
 
-RealCgroups::RealCgroups(const fs::path& home) : is_version_2_(file_system_of(home) == CGROUP2_SUPER_MAGIC) {
+RealCgroups::RealCgroups(const fs::path& home, bool has_machine_alone)
+    : is_version_2_(file_system_of(home) == CGROUP2_SUPER_MAGIC), owns_top_(!has_machine_alone) {
+  if (!owns_top_) {
+    made_.push_back(home);
+    return;
+  }
   make(home / fmt::format("pinsim-{}", getpid()));
+  // A home that has processes of its own is a threaded domain or lies in one, where only threaded cgroups
+  // work.
+  if (read_kernel_file(made_[0] / "cgroup.type").starts_with("domain invalid"))
+    write(0, "cgroup.type", "threaded");
 }
 
 RealCgroups::~RealCgroups() {
-  for (const fs::path& directory : std::views::reverse(made_)) {
+  for (const fs::path& directory : made_ | std::views::drop(owns_top_ ? 0 : 1) | std::views::reverse) {
     // The kernel may take a moment to let go of a process that has been reaped.
     for (int tries = 0; rmdir(directory.c_str()) != 0 && errno == EBUSY && tries < 200; ++tries)
       usleep(10'000);
@@ -102,8 +113,7 @@ std::size_t RealCgroups::add(const CgroupSpec& spec, std::size_t parent) {
   if (is_version_2_) {
     write(cgroup, "cgroup.type", "threaded");  // so that a cgroup may have both children and processes
     write(parent, "cgroup.subtree_control", "+cpu");
-    const int weight = std::clamp((spec.effective_shares() * 100 + 512) / 1024, 1, 10'000);
-    write(cgroup, "cpu.weight", std::to_string(weight));
+    write(cgroup, "cpu.weight", std::to_string(nearest_weight(spec.effective_shares())));
   } else {
     write(cgroup, "cpu.shares", std::to_string(spec.effective_shares()));
     write(cgroup, "cpu.cfs_period_us", microseconds(spec.period_ns));

@@ -18,10 +18,15 @@ namespace pinsim::host {
 // process's own cgroup or the nearest one above it. Throws InputError, saying what is needed.
 std::filesystem::path find_cgroup_home(const std::string& wanted);
 
+// Version 2 has only cpu.weight, which is coarser than shares.
+int nearest_weight(int shares);
+
 // Every failure is an InputError.
 class RealCgroups {
  public:
-  explicit RealCgroups(const std::filesystem::path& home);
+  // On a machine that runs nothing else, `home` itself is the top. One more level would scale the loads that
+  // the kernel balances.
+  RealCgroups(const std::filesystem::path& home, bool has_machine_alone);
   RealCgroups(const RealCgroups&) = delete;
   RealCgroups& operator=(const RealCgroups&) = delete;
   ~RealCgroups();  // their processes must have ended
@@ -31,6 +36,7 @@ class RealCgroups {
   void set_quota(std::size_t cgroup, std::optional<Nanos> quota_ns, Nanos period_ns) const;
   void lift_quotas() const noexcept;
   void admit(std::size_t cgroup, pid_t process) const;
+  [[nodiscard]] bool is_version_2() const { return is_version_2_; }
   [[nodiscard]] std::map<std::string, std::int64_t> cpu_stat(std::size_t cgroup) const;
 
  private:
@@ -38,6 +44,7 @@ class RealCgroups {
   void write(std::size_t cgroup, const char* file, const std::string& value) const;
 
   bool is_version_2_;
+  bool owns_top_;
   std::vector<std::filesystem::path> made_;
 };
 

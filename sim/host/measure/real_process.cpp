@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,8 +22,6 @@ Mailbox* map_mailbox() {
   sem_init(&mailbox->gate, 1, 0);
   return mailbox;
 }
-
-Nanos to_nanos(const timeval& time) { return time.tv_sec * second + time.tv_usec * microsecond; }
 
 }  // namespace
 
@@ -79,17 +76,19 @@ RealProcess::~RealProcess() {
 }
 
 void RealProcess::collect(int options) {
-  rusage usage{};
-  if (pid_ == 0 || wait4(pid_, nullptr, options, &usage) == 0) return;
-  pid_ = 0;
-  cpu_ns_ = std::max<Nanos>(0, to_nanos(usage.ru_utime) + to_nanos(usage.ru_stime) - mailbox_->setup_cpu_ns);
+  if (pid_ != 0 && waitpid(pid_, nullptr, options) != 0) pid_ = 0;
+}
+
+Nanos RealProcess::cpu_ns() const {
+  clockid_t clock{};
+  return pid_ != 0 && clock_getcpuclockid(pid_, &clock) == 0 ? read_clock_ns(clock) : 0;
 }
 
 bool RealProcess::is_ready() { return !has_ended() && mailbox_->is_ready; }
 
 bool RealProcess::has_ended() {
   collect(WNOHANG);
-  if (pid_ == 0 && mailbox_->end_ns == 0) {
+  if (pid_ == 0) {
     throw InputError(
         mailbox_->refusal.front() != 0
             ? mailbox_->refusal.data()
@@ -98,8 +97,8 @@ bool RealProcess::has_ended() {
   return mailbox_->end_ns != 0;
 }
 
-void RealProcess::start(Nanos now_ns) {
-  mailbox_->start_ns = now_ns;
+void RealProcess::start(Nanos at_ns) {
+  mailbox_->start_ns = at_ns;
   for (int thread = 0; thread < threads_; ++thread) sem_post(&mailbox_->gate);
 }
 

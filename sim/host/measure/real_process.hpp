@@ -40,12 +40,12 @@ class RealProcess {
   bool is_ready();
   bool has_ended();
 
-  void start(Nanos now_ns);
-  void kill();  // which a throttled process only notices once it runs
+  void start(Nanos at_ns);  // which may lie ahead
+  void kill();              // which a throttled process only notices once it runs
   void reap();
 
   [[nodiscard]] const Mailbox& mailbox() const { return *mailbox_; }
-  [[nodiscard]] Nanos cpu_ns() const { return cpu_ns_; }  // once it is reaped
+  [[nodiscard]] Nanos cpu_ns() const;  // since it was made; until it is reaped
 
  private:
   void collect(int options);
@@ -53,7 +53,6 @@ class RealProcess {
   int threads_;
   Mailbox* mailbox_;
   pid_t pid_ = 0;  // 0 once it is reaped
-  Nanos cpu_ns_ = 0;
 };
 
 }  // namespace pinsim::host

@@ -19,6 +19,9 @@
 namespace pinsim::host {
 namespace {
 
+// So long that the kernel forgets the load of making the threads.
+constexpr Nanos guest_rest_ns = 2 * second;
+
 using CpuStat = std::map<std::string, std::int64_t>;
 
 struct Group {
@@ -37,8 +40,9 @@ struct RealJob {
   Load load;
   std::deque<RealProcess> processes;
   std::vector<Group*> groups;  // of each process; null is the root
+  std::vector<Nanos> cpu_ns;   // of each process
   Nanos start_ns = never;      // times are from time 0
-  bool has_started = false;
+  bool is_released = false;
   std::optional<Nanos> end_ns;
 };
 
@@ -67,8 +71,11 @@ void report_latencies(const RealJob& job, Nanos time_ns, const Figures& figures)
 
 class RealRun {
  public:
-  RealRun(const Scenario& scenario, const std::filesystem::path& cgroup_home)
-      : scenario_(scenario), topology_(scenario.machine), cgroups_(cgroup_home) {}
+  RealRun(const Scenario& scenario, const Site& site)
+      : scenario_(scenario),
+        guest_(site.guest),
+        topology_(scenario.machine),
+        cgroups_(site.cgroup_home, guest_.has_value()) {}
   RealRun(const RealRun&) = delete;
   RealRun& operator=(const RealRun&) = delete;
   ~RealRun() { stop(); }
@@ -80,24 +87,26 @@ class RealRun {
     for (RealJob& job : jobs_) {
       while (!std::ranges::all_of(job.processes, &RealProcess::is_ready)) signals_.sleep_for(millisecond);
     }
+    if (guest_) release_ahead();
     // Quotas come last, so that making the threads is not charged.
     for (Group& group : groups_) {
       const std::optional<Nanos> quota_ns = group.spec->quota.in_period(group.spec->period_ns);
       cgroups_.set_quota(group.handle, quota_ns, group.spec->period_ns);
       if (group.spec->burst_ns > 0)
         cgroups_.set_quota(group.handle, quota_ns, group.spec->period_ns);  // fills the burst
-      group.at_start = cgroups_.cpu_stat(group.handle);
     }
-    const Nanos busy_before_ns = busy_time_ns(topology_.online);
-    zero_ns_ = monotonic_ns();
+    if (guest_) sleep_until(-guest_rest_ns / 40);
+    for (Group& group : groups_) group.at_start = cgroups_.cpu_stat(group.handle);
+    count_cpu_time();
+    const Nanos busy_before_ns = guest_ ? 0 : busy_time_ns(topology_.online);
+    if (!guest_) zero_ns_ = monotonic_ns();
     while (const std::optional<Nanos> next_ns = step()) signals_.sleep_for(*next_ns - now());
     const Nanos end_ns = now();
     for (Group& group : groups_) group.at_end = cgroups_.cpu_stat(group.handle);
-    Nanos foreign_ns = busy_time_ns(topology_.online) - busy_before_ns;
+    const Nanos own_ns = count_cpu_time();
+    const Nanos foreign_ns = guest_ ? 0 : busy_time_ns(topology_.online) - busy_before_ns - own_ns;
     stop();
-    for (const RealJob& job : jobs_) {
-      for (const RealProcess& process : job.processes) foreign_ns -= process.cpu_ns();
-    }
+    remark_on_shares(remarks);
     if (foreign_ns > std::ssize(topology_.online) * (end_ns / 10 + 20 * millisecond)) {
       remarks.warn(
           "other work took over a tenth of the CPUs during a run, which the prediction knows nothing of");
@@ -107,6 +116,44 @@ class RealRun {
 
  private:
   [[nodiscard]] Nanos now() const { return monotonic_ns() - zero_ns_; }
+
+  void sleep_until(Nanos time_ns) const {
+    while (now() < time_ns) signals_.sleep_for(time_ns - now());
+  }
+
+  // Each thread then starts from a timer of its own, and not one after another from this thread's CPU.
+  void release_ahead() {
+    zero_ns_ = round_up(monotonic_ns(), second) + guest_rest_ns + guest_->phase_ns;
+    for (RealJob& job : jobs_) {
+      if (job.start_ns != never && !job.processes.empty()) release(job);
+    }
+    sleep_until(-guest_rest_ns * 3 / 4);
+  }
+
+  void release(RealJob& job) const {
+    job.is_released = true;
+    for (RealProcess& process : job.processes) process.start(zero_ns_ + job.start_ns);
+  }
+
+  // The second call leaves each process's time since the first, and returns their sum.
+  Nanos count_cpu_time() {
+    Nanos sum_ns = 0;
+    for (RealJob& job : jobs_) {
+      job.cpu_ns.resize(job.processes.size());
+      for (std::size_t index = 0; index < job.processes.size(); ++index)
+        sum_ns += job.cpu_ns[index] = job.processes[index].cpu_ns() - job.cpu_ns[index];
+    }
+    return sum_ns;
+  }
+
+  void remark_on_shares(Remarks& remarks) const {
+    for (const CgroupSpec& spec : scenario_.cgroups) {
+      const int weight = nearest_weight(spec.shares.value_or(1024));
+      if (cgroups_.is_version_2() && spec.shares && std::abs(weight * 10.24 / *spec.shares - 1) > 0.02)
+        remarks.warn(fmt::format("cgroup version 2 has no shares of {}, so {} ran with a weight of {}",
+                                 *spec.shares, spec.name, weight));
+    }
+  }
 
   Group* group_named(const std::optional<std::string>& name, const CgroupSpec* spec = nullptr) {
     if (!name) return nullptr;
@@ -121,11 +168,13 @@ class RealRun {
   void prepare(RealJob& job) {
     const JobSpec& spec = job.spec;
     if (!spec.after) job.start_ns = spec.start_ns;
+    if (guest_) job.load.halt_hook = guest_->halt_hook;
     for (int instance = 0; instance < spec.instances; ++instance) {
       Group* original = group_named(spec.cgroup);
       Group* group = job.groups.emplace_back(
           group_named(scenario_.cgroup_of(spec, instance), original ? original->spec : nullptr));
-      const IndexSet cpus = scenario_.affinity_of(spec, instance, topology_);
+      IndexSet cpus = scenario_.affinity_of(spec, instance, topology_);
+      for (int& cpu : cpus) cpu = guest_ ? guest_->cpu_numbers[cpu] : cpu;
       const Random random(scenario_.seed, fmt::format("{}.{}", spec.name, instance));
       job.processes.emplace_back(job.load, random, [&] {
         cgroups_.admit(group ? group->handle : 0, getpid());
@@ -139,11 +188,9 @@ class RealRun {
   }
 
   void advance(RealJob& job) {
-    if (!job.has_started && job.start_ns <= now()) {
-      job.has_started = true;
-      for (RealProcess& process : job.processes) process.start(zero_ns_ + job.start_ns);
-    }
-    if (!job.has_started || job.end_ns || !std::ranges::all_of(job.processes, &RealProcess::has_ended))
+    if (!job.is_released && job.start_ns <= now()) release(job);
+    // Also once it has ended, so that a process that is killed then is noticed.
+    if (!job.is_released || !std::ranges::all_of(job.processes, &RealProcess::has_ended) || job.end_ns)
       return;
     job.end_ns = job.start_ns;
     for (const RealProcess& process : job.processes) {
@@ -170,7 +217,7 @@ class RealRun {
     for (RealJob& job : jobs_) advance(job);
     bool goes_on = false;
     for (const RealJob& job : jobs_) {
-      if (!job.has_started) next_ns = std::min(next_ns, job.start_ns);
+      if (!job.is_released) next_ns = std::min(next_ns, job.start_ns);
       goes_on |= !job.end_ns && (scenario_.duration_ns || !job.spec.job->endless());
     }
     return goes_on ? std::optional(next_ns) : std::nullopt;
@@ -186,14 +233,14 @@ class RealRun {
   std::vector<Figure> figures(Nanos end_ns) {
     std::vector<Figure> list;
     for (const RealJob& job : jobs_) {
-      if (!job.has_started || job.processes.empty()) continue;
+      if (!job.is_released || job.start_ns >= end_ns || job.processes.empty()) continue;
       const Figures figures = Figures(list).under("jobs").under(job.spec.name);
       const Nanos time_ns = job.end_ns.value_or(end_ns) - job.start_ns;
       Nanos cpu_ns = 0;
       for (std::size_t index = 0; index < job.processes.size(); ++index) {
-        cpu_ns += job.processes[index].cpu_ns();
+        cpu_ns += job.cpu_ns[index];
         for (Group* group = job.groups[index]; group; group = group->parent)
-          group->usage_ns += job.processes[index].cpu_ns();
+          group->usage_ns += job.cpu_ns[index];
       }
       figures.add("time_s", to_seconds(time_ns), "");
       figures.add("cpu_s", to_seconds(cpu_ns), "");
@@ -213,6 +260,7 @@ class RealRun {
   }
 
   const Scenario& scenario_;
+  const std::optional<GuestSite>& guest_;
   Topology topology_;
   HeldSignals signals_;  // from here on, the order is the reverse of cleaning up
   RealCgroups cgroups_;
@@ -238,9 +286,8 @@ void check_real_run(const Scenario& scenario, Remarks& remarks) {
   }
 }
 
-std::vector<Figure> run_for_real(const Scenario& scenario, const std::filesystem::path& cgroup_home,
-                                 Remarks& remarks) {
-  return RealRun(scenario, cgroup_home).run(remarks);
+std::vector<Figure> run_for_real(const Scenario& scenario, const Site& site, Remarks& remarks) {
+  return RealRun(scenario, site).run(remarks);
 }
 
 }  // namespace pinsim::host

@@ -10,11 +10,15 @@
 #include <cmath>
 #include <ctime>
 #include <fstream>
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "models/machine/machine_spec.hpp"
 #include "sim/host/text.hpp"
 #include "sim/io/text.hpp"
+#include "sim/scenario/kernels.hpp"
+#include "sim/scenario/processors.hpp"
 
 namespace pinsim::host {
 namespace {
@@ -124,22 +128,50 @@ std::optional<OwnCgroup> own_cgroup(const std::string& controller) {
 }
 
 Json kernel_keys(const std::string& release, int hz) {
-  std::pair<int, int> version;
-  char dot = 0;
-  std::istringstream(release) >> version.first >> dot >> version.second;
-  const auto since = [version](int major, int minor) { return version >= std::pair(major, minor); };
-  Json keys = {{"base", since(6, 6) ? "linux-6.18" : since(5, 4) ? "linux-5.14" : "linux-4.19"}, {"hz", hz}};
-  if (since(6, 6) && !since(6, 18)) keys["throttle_on_user_return"] = false;
-  if (since(6, 6) && !since(6, 15)) keys["base_slice"] = "750us";
-  return keys;
+  // Whoever builds a kernel may append anything to its version.
+  const bool is_understood = kernel_named({.type = Node::Type::scalar, .text = release}).has_value();
+  const std::string version =
+      release.substr(0, release.find_last_of("0123456789", release.find_first_not_of("0123456789.")) + 1);
+  return {{"base", is_understood ? release : "linux-" + version}, {"hz", hz}};
+}
+
+int running_kernel_hz() {
+  timespec tick{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);  // which advances once a tick
+  return static_cast<int>(std::lround(1e9 / static_cast<double>(tick.tv_nsec)));
 }
 
 Json running_kernel_keys() {
   utsname system{};
   uname(&system);
-  timespec tick{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);  // which advances once a tick
-  return kernel_keys(system.release, static_cast<int>(std::lround(1e9 / static_cast<double>(tick.tv_nsec))));
+  return kernel_keys(system.release, running_kernel_hz());
+}
+
+Json processor_keys(const std::string& cpuinfo, int nodes) {
+  std::map<std::string, std::string> fields;
+  std::set<std::string> sockets;
+  for (const std::string& line : split(cpuinfo, '\n')) {
+    const std::size_t colon = line.find(':');
+    if (colon == std::string::npos) continue;
+    const std::string name(trimmed(line.substr(0, colon)));
+    fields[name] = trimmed(line.substr(colon + 1));
+    if (name == "physical id") sockets.insert(fields[name]);
+  }
+  const auto number = [&fields](const char* name) {
+    return static_cast<int>(plain_number(fields[name]).value_or(-1));
+  };
+  const std::string& model = fields["model name"];
+  const std::optional<Processor> named = model.empty() ? std::nullopt : find_processor(model);
+  // A hypervisor may hide the model's name, but seldom its numbers.
+  std::string cpu = named && named->model
+                        ? named->name()
+                        : family_with_cpuid(number("cpu family"), number("model"), number("stepping"));
+  if (cpu.empty() && named) cpu = named->name();
+  Json keys = Json::object();
+  if (cpu.empty()) return keys;
+  keys["cpu"] = cpu;
+  if (!sockets.empty() && nodes % std::ssize(sockets) == 0) keys["sockets"] = sockets.size();
+  return keys;
 }
 
 }  // namespace pinsim::host

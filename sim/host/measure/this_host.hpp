@@ -36,6 +36,10 @@ std::optional<OwnCgroup> find_cgroup(const std::string& controller, const std::s
 // The value of a scenario's `kernel` for a release as uname -r prints it, and for the running kernel.
 Json kernel_keys(const std::string& release, int hz);
 Json running_kernel_keys();
+int running_kernel_hz();
+
+// A machine's `cpu` and `sockets` from the text of /proc/cpuinfo; no keys if the catalogue does not know it.
+Json processor_keys(const std::string& cpuinfo, int nodes);
 
 // The text of a file in /proc or /sys; empty if it cannot be read.
 std::string read_kernel_file(const std::filesystem::path& path);

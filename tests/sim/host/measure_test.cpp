@@ -1,10 +1,12 @@
-// The parts of `measure` that need no real host: planning, calibration, and finding one's cgroup.
+// The parts of `measure` that need no real host: planning, calibration, finding one's cgroup, and a guest's
+// shape.
 #include <doctest/doctest.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "sim/host/measure/clearing.hpp"
+#include "sim/host/measure/guest_machine.hpp"
 #include "sim/host/measure/this_host.hpp"
 
 namespace pinsim::host {
@@ -56,7 +58,7 @@ TEST_CASE("calibration recovers the limits that made the rates") {
     }
   }
   Remarks remarks;
-  calibrate(machine, probes, remarks);
+  calibrate(machine, probes, std::nullopt, remarks);
   const auto near = [](double value) { return doctest::Approx(value).epsilon(0.01).scale(0); };
   CHECK(machine.bandwidth.thread == near(6e9));
   CHECK(*machine.bandwidth.core == near(7e9));
@@ -75,7 +77,7 @@ TEST_CASE("what the probes cannot tell is called a guess") {
   std::vector<Probe> probes = plan_probes(topology, topology.online, {{0, GiB}});
   for (Probe& probe : probes) probe.rate = 30e9 * static_cast<double>(probe.cpus.size());
   Remarks remarks;
-  calibrate(machine, probes, remarks);
+  calibrate(machine, probes, std::nullopt, remarks);
   CHECK(machine.bandwidth.node > 60e9);
   CHECK_FALSE(machine.costs.own(&SoftwareCosts::fault_ns));  // small pages were as fast as huge ones
   CHECK(remarks.notes.size() == 2);
@@ -94,12 +96,42 @@ TEST_CASE("a controller is found in version 1 if it is mounted there, and otherw
   CHECK_FALSE(find_cgroup("cpu", mounts, "2:cpu,cpuacct:/elsewhere\n"));
 }
 
-TEST_CASE("a release picks the kernel's switches") {
-  CHECK(kernel_keys("5.3.18-150300", 250)["base"] == "linux-4.19");
-  CHECK(kernel_keys("6.1.0-13-amd64", 250)["base"] == "linux-5.14");
-  CHECK(kernel_keys("6.16.4", 1000) ==
-        Json{{"base", "linux-6.18"}, {"hz", 1000}, {"throttle_on_user_return", false}});
-  CHECK_FALSE(kernel_keys("7.0", 100).contains("throttle_on_user_return"));
+TEST_CASE("a thread's rate is stored as that of clearing backwards, whatever the kernel does") {
+  const auto stored = [](const KernelSpec& kernel) {
+    MachineSpec machine{.nodes = 1, .cores_per_node = 1, .threads_per_core = 2, .step_time = 1};
+    machine.bandwidth.ascending_gain = 1.2;
+    machine.bandwidth.extent_gain = 2;
+    machine.costs.own(&SoftwareCosts::clear_again_ns) = 0.25 * 2 * MiB / 12;  // a quarter of a page's time
+    const Topology topology(machine);
+    std::vector<Probe> probes = plan_probes(topology, topology.online, {{0, GiB}});
+    for (Probe& probe : probes) probe.rate = probe.cpus.size() == 1 ? 12e9 : 18e9;
+    Remarks remarks;
+    calibrate(machine, probes, kernel, remarks);
+    CHECK(*machine.bandwidth.core / machine.bandwidth.thread == doctest::Approx(1.5));
+    return machine.bandwidth.thread;
+  };
+  CHECK(stored({}) == doctest::Approx(12e9));
+  CHECK(stored({.clears_extents = true}) == doctest::Approx(6e9));
+  CHECK(stored({.clears_extents = true, .init_on_alloc = true, .thp_cleared_once = true}) ==
+        doctest::Approx(10e9));
+  CHECK(stored({.init_on_alloc = true}) == doctest::Approx(10e9 / 0.75));
+}
+
+TEST_CASE("a guest has a socket for each cache, and siblings side by side") {
+  const Topology topology(
+      MachineSpec{.nodes = 2, .cores_per_node = 2, .threads_per_core = 2, .llcs_per_node = 2});
+  CHECK(guest_cpu_numbers(topology) == std::vector{0, 2, 4, 6, 1, 3, 5, 7});
+  const std::vector<std::string> words = qemu_machine_arguments(topology);
+  for (const char* word : {"8,sockets=4,cores=1,threads=2", "cpu,node-id=0,socket-id=1",
+                           "cpu,node-id=1,socket-id=2", "dist,src=1,dst=0,val=21"})
+    CHECK(std::ranges::count(words, word) == 1);
+}
+
+TEST_CASE("a guest's machine is regular, and has at most 255 APIC IDs") {
+  CHECK_NOTHROW(check_guest_machine({.nodes = 1, .cores_per_node = 255, .threads_per_core = 1}));
+  CHECK_THROWS_WITH(check_guest_machine({.nodes = 3, .cores_per_node = 33}),
+                    doctest::Contains("322 APIC IDs"));
+  CHECK_THROWS_AS(check_guest_machine({.cores_per_node = 5, .llcs_per_node = 2}), BadKey);
 }
 
 }  // namespace

@@ -1,0 +1,126 @@
+#include "sim/host/measure/guest_init.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <link.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "sim/host/measure/guest_machine.hpp"
+#include "sim/host/measure/real_run.hpp"
+#include "sim/host/measure/this_host.hpp"
+#include "sim/io/text.hpp"
+#include "sim/scenario/declared.hpp"
+#include "sim/scenario/yaml.hpp"
+#include "sim/sweep/trial.hpp"
+
+namespace pinsim::host {
+namespace {
+
+// Runs start at phases spread over the usual period, which earlier kernels tie to the clock.
+constexpr Nanos phase_span_ns = 100 * millisecond;
+
+// In cpio's "newc" format.
+void archive(std::string& cpio, const std::string& name, const std::string& content) {
+  const auto pad = [&cpio] { cpio.resize(round_up(std::ssize(cpio), 4)); };
+  cpio += fmt::format("070701{0:08x}{1:08x}{0:016x}{2:08x}{0:08x}{3:08x}{0:032x}{4:08x}{0:08x}{5}", 0,
+                      S_IFREG | 0755, 1, content.size(), name.size() + 1, name) +
+          '\0';
+  pad();
+  cpio += content;
+  pad();
+}
+
+std::vector<std::filesystem::path> loaded_libraries() {
+  std::vector<std::filesystem::path> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* list) {
+        // The program itself has no name here, and the vDSO no folder.
+        if (std::strchr(object->dlpi_name, '/') != nullptr)
+          static_cast<decltype(paths)*>(list)->emplace_back(object->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+void say(std::string_view kind, const std::string& text) {
+  fmt::print("\n{}{}\n", kind, text);
+  std::fflush(stdout);
+  tcdrain(STDOUT_FILENO);  // or the port's interrupts would fall into the next run
+}
+
+void require(bool holds, const char* what) {
+  if (!holds) throw InputError(fmt::format("{} ({})", what, std::strerror(errno)));
+}
+
+// Returns the hook.
+int set_up_guest() {
+  for (const auto& [type, folder] : {std::pair("proc", "/proc"), {"cgroup2", "/cgroup"}}) {
+    mkdir(folder, 0755);
+    require(mount(type, folder, type, 0, nullptr) == 0, "its kernel lacks /proc or cgroups");
+  }
+  require(static_cast<bool>(std::ofstream("/cgroup/cgroup.subtree_control") << "+cpu" << std::flush),
+          "its kernel lacks the cpu controller");
+  const int hook = open("/proc/pinsim_halt", O_RDONLY);
+  require(hook >= 0, "its kernel lacks the hook, /proc/pinsim_halt");
+  // So that this process neither waits for the jobs nor adds to the load that the kernel balances.
+  const sched_param lowest{1};
+  require(sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest) == 0,
+          "its kernel refuses SCHED_FIFO");
+  return hook;
+}
+
+void run_orders() {
+  const int hook = set_up_guest();
+  Scenario scenario;
+  read_section(load_yaml("/scenario"), scenario);
+  const Topology topology(scenario.machine);
+  if (const std::size_t cpus = allowed_cpus().size(); cpus != topology.online.size())
+    throw InputError(fmt::format("its kernel started {} of {} CPUs", cpus, topology.online.size()));
+  say(guest_booted, std::to_string(running_kernel_hz()));
+
+  const int runs = std::stoi(read_kernel_file("/runs"));
+  Random random(scenario.seed, "guest phases");
+  for (int run = 0; run < runs; ++run, ++scenario.seed) {
+    const Nanos phase_ns = (run * phase_span_ns + random.below(phase_span_ns)) / runs;
+    Trial trial;
+    trial.figures = run_for_real(
+        scenario, {"/cgroup", GuestSite{hook, guest_cpu_numbers(topology), phase_ns}}, trial.remarks);
+    say(guest_ran, encode(trial));
+  }
+}
+
+}  // namespace
+
+std::string guest_initramfs(Scenario& scenario, int runs) {
+  std::string cpio;
+  archive(cpio, "pinsim", read_kernel_file("/proc/self/exe"));
+  for (const std::filesystem::path& library : loaded_libraries())
+    archive(cpio, library.filename(), read_kernel_file(library));
+  Json keys = write_section(scenario);
+  for (const char* unused : {"kernel", "software"}) keys.erase(unused);
+  archive(cpio, "scenario", json_text(keys));
+  archive(cpio, "runs", std::to_string(runs));
+  archive(cpio, "TRAILER!!!", "");
+  return cpio;
+}
+
+bool is_guest_init() { return getpid() == 1 && std::getenv("PINSIM_GUEST") != nullptr; }
+
+void be_guest_init() {
+  try {
+    run_orders();
+  } catch (const std::exception& error) {
+    say(guest_failed, one_line(error.what()));
+  }
+  for (;;) pause();  // until the host ends QEMU
+}
+
+}  // namespace pinsim::host
