@@ -200,6 +200,14 @@ class RealRuns(unittest.TestCase):
         self.assertGreater(figures["jobs.loop.time_s"], figures["jobs.web.time_s"] + 0.1)
         self.assertGreater(figures["cgroups.g-1.usage_usec"], 15_000)
 
+    def test_a_backlog_counts_in_the_percentiles(self):
+        # Ten are answered at most, of a thousand that have all waited since the start.
+        figures = measured({"duration": "500ms", "jobs": {"web": {
+            "type": "requests", "work": "50ms", "interval": "1s", "batch": 1000, "nice": NICE}}})
+        if "jobs.web.latency_p50_s" not in figures:
+            self.skipTest("the host is too busy for one answer")
+        self.assertGreaterEqual(figures["jobs.web.latency_p50_s"], 0.5)
+
     def test_random_arrivals_are_those_of_the_simulation(self):
         scenario = {"seed": 5, "jobs": {"web": {"type": "requests", "work": "1us", "interval": "30ms", "count": 9,
                                                 "arrivals": "poisson", "nice": NICE}}}

@@ -46,6 +46,11 @@ void sleep_until(Nanos time) {
   while (monotonic_ns() < time) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, nullptr);
 }
 
+// It draws as a simulated service does, so a seed gives both the same arrivals.
+RequestQueue queue_of(const Load& load, Random& random) {
+  return {load.arrivals, Random(random.below(never), "arrivals"), 0};
+}
+
 // The FIFO of requests, future ones included. A thread with nothing to do sleeps until the first arrival that
 // no other waits for. So arrivals need no thread, and keep their times however the job is throttled. As in
 // any pool, a request goes to the thread that runs first, which need not be the one that it woke.
@@ -57,11 +62,8 @@ class Requests {
     Nanos wake_ns = never;  // without a request
   };
 
-  // It draws as a simulated service does, so a seed gives both the same arrivals.
   Requests(const Load& load, const Random& random)
-      : work_(load.request_work),
-        random_(random),
-        queue_(load.arrivals, Random(random_.below(never), "arrivals"), 0) {}
+      : work_(load.request_work), random_(random), queue_(queue_of(load, random_)) {}
 
   Turn take(Nanos now_ns) {
     const std::scoped_lock lock(mutex_);
@@ -158,6 +160,15 @@ Load load_of(const JobSpec& job) {
     throw BadKey("threads", "with random think times, measure needs one thread, or one for each client");
   }
   return load;
+}
+
+void count_unanswered(const Load& load, Random random, std::size_t answered, Nanos time_ns,
+                      Histogram& waits) {
+  if (load.arrivals.clients) return;
+  RequestQueue queue = queue_of(load, random);
+  while (queue.next_arrival() <= time_ns) queue.admit_next();
+  for (; answered > 0 && queue.waiting() > 0; --answered) queue.take();
+  queue.count_waits(waits, time_ns);
 }
 
 void run_load(const Load& load, const Random& random, Mailbox& mailbox) {

@@ -41,6 +41,9 @@ struct Mailbox {
 Nanos read_clock_ns(clockid_t clock);
 inline Nanos monotonic_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
 
+// Adds the waits so far of the requests that an open loop had sent in `time_ns` and that had no answer.
+void count_unanswered(const Load& load, Random random, std::size_t answered, Nanos time_ns, Histogram& waits);
+
 // Makes the threads, which wait at the gate. At their end the parent gets SIGCHLD, but nothing exits, since
 // that would use the job's quota.
 [[noreturn]] void run_load(const Load& load, const Random& random, Mailbox& mailbox);

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <deque>
-#include <numeric>
+#include <span>
 
 #include "models/machine/topology.hpp"
 #include "sim/host/measure/real_cgroups.hpp"
@@ -46,26 +46,33 @@ struct RealJob {
   std::optional<Nanos> end_ns;
 };
 
-void report_latencies(const RealJob& job, Nanos time_ns, const Figures& figures) {
-  std::vector<Nanos> latencies;
-  for (const RealProcess& process : job.processes) {
-    const Mailbox& mailbox = process.mailbox();
+Random random_of(const Scenario& scenario, const JobSpec& job, int instance) {
+  return {scenario.seed, fmt::format("{}.{}", job.name, instance)};
+}
+
+// As in a simulation, the mean is of the answered requests, and the percentiles count the others too.
+void report_latencies(const Scenario& scenario, const RealJob& job, Nanos time_ns, const Figures& figures) {
+  Histogram waits;
+  double count = 0;
+  FineNanos sum_ns = 0;
+  for (int instance = 0; instance < job.spec.instances; ++instance) {
+    const Mailbox& mailbox = job.processes[instance].mailbox();
     if (mailbox.answered > max_latencies) {
       throw InputError(fmt::format("measure: {} answered over {} requests; shorten the run", job.spec.name,
                                    max_latencies));
     }
-    std::copy_if(mailbox.latencies_ns.begin(), mailbox.latencies_ns.begin() + mailbox.answered,
-                 std::back_inserter(latencies), [](Nanos latency) { return latency > 0; });
+    for (const Nanos latency_ns : std::span(mailbox.latencies_ns.data(), mailbox.answered)) {
+      if (latency_ns == 0) continue;  // its thread was killed as it wrote
+      waits.add(latency_ns);
+      sum_ns += static_cast<FineNanos>(latency_ns);
+      ++count;
+    }
+    count_unanswered(job.load, random_of(scenario, job.spec, instance), mailbox.answered, time_ns, waits);
   }
-  if (latencies.empty()) return;
-  std::ranges::sort(latencies);
-  const auto count = static_cast<double>(latencies.size());
-  figures.add("latency_mean_s", std::accumulate(latencies.begin(), latencies.end(), 0.0) / count / second,
-              "");
-  for (const auto& [name, share] : {std::pair("p50", 0.5), {"p99", 0.99}, {"max", 1.0}}) {
-    const auto rank = static_cast<std::size_t>(std::ceil(share * count));
-    figures.add(fmt::format("latency_{}_s", name), to_seconds(latencies[rank - 1]), "");
-  }
+  if (count == 0) return;
+  figures.add("latency_mean_s", sum_ns / count / second, "");
+  for (const auto& [name, part] : {std::pair("p50", 500), {"p99", 990}, {"max", 1000}})
+    figures.add(fmt::format("latency_{}_s", name), to_seconds(waits.per_mille(part)), "");
   figures.add("requests_per_s", count / to_seconds(time_ns), "");
 }
 
@@ -175,8 +182,7 @@ class RealRun {
           group_named(scenario_.cgroup_of(spec, instance), original ? original->spec : nullptr));
       IndexSet cpus = scenario_.affinity_of(spec, instance, topology_);
       for (int& cpu : cpus) cpu = guest_ ? guest_->cpu_numbers[cpu] : cpu;
-      const Random random(scenario_.seed, fmt::format("{}.{}", spec.name, instance));
-      job.processes.emplace_back(job.load, random, [&] {
+      job.processes.emplace_back(job.load, random_of(scenario_, spec, instance), [&] {
         cgroups_.admit(group ? group->handle : 0, getpid());
         if (!confine_to(cpus))
           throw InputError(fmt::format("measure: cannot run on CPUs {}", to_ranges(cpus)));
@@ -244,7 +250,7 @@ class RealRun {
       }
       figures.add("time_s", to_seconds(time_ns), "");
       figures.add("cpu_s", to_seconds(cpu_ns), "");
-      if (job.load.serves_requests) report_latencies(job, time_ns, figures);
+      if (job.load.serves_requests) report_latencies(scenario_, job, time_ns, figures);
     }
     for (Group& group : groups_) {
       const Figures figures = Figures(list).under("cgroups").under(group.name);

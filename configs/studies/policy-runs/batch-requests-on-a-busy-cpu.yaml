@@ -1,0 +1,6 @@
+# Short requests with the policy batch wake beside a busy thread.
+machine: {nodes: 1, cores_per_node: 4, threads_per_core: 1}
+kernel: {base: linux-6.12, hz: 250}
+jobs:
+  web: {type: requests, policy: batch, work: 500us, interval: 37ms, count: 100, cpus: 0}
+  other: {type: cpu, cpus: 0}
