@@ -14,6 +14,8 @@ constexpr std::string_view quota_reason =
     "the kernel refuses a quota under 1 ms, which would leave a group in arrears for long, or over 203 days, "
     "which would overflow";
 
+constexpr int idle_shares = 3;  // WEIGHT_IDLEPRIO
+
 constexpr std::size_t max_cgroups = 10'000;
 constexpr std::size_t max_depth = 32;
 
@@ -70,6 +72,9 @@ void check_alone(const CgroupSpec& cgroup, const Topology& topology) {
   if (cgroup.phase_ns && *cgroup.phase_ns >= cgroup.period_ns) {
     throw BadKey("phase", fmt::format("it must be less than the period ({})", readable(cgroup.period_ns)));
   }
+  if (cgroup.idle && (cgroup.weight || cgroup.shares)) {
+    throw BadKey("idle", "the kernel refuses a weight for an idle cgroup: remove one of the two");
+  }
   topology.check_cpus("cpus", cgroup.cpus);
   topology.check_node_ids("mems", cgroup.mems);
 }
@@ -105,7 +110,9 @@ void QuotaChange::declare(Keys& keys) {
   quota.declare(keys);
 }
 
-int CgroupSpec::effective_shares() const { return shares.value_or((weight.value_or(100) * 1024 + 50) / 100); }
+int CgroupSpec::effective_shares() const {
+  return idle ? idle_shares : shares.value_or((weight.value_or(100) * 1024 + 50) / 100);
+}
 
 void CgroupSpec::declare(Keys& keys) {
   keys.name("parent", parent, "The enclosing cgroup; by default the root.");
@@ -121,6 +128,7 @@ void CgroupSpec::declare(Keys& keys) {
   keys.count("shares", shares, "cpu.shares: the weight as cgroup v1 gives it; 1024 is a weight of 100.")
       .range(2, 262'144, "the kernel's range for cpu.shares")
       .in_place_of({"weight"});
+  keys.flag("idle", idle, "cpu.idle: it has the least weight, and makes way at once for siblings that wake.");
   keys.index_set("cpus", cpus, "cpuset.cpus: where its threads may run.");
   keys.index_set("mems", mems, "cpuset.mems: the nodes that its threads may allocate on.");
   keys.size("memory_limit", memory_limit_bytes, "memory.max: what its threads may allocate, hugetlb aside.");

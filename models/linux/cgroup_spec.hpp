@@ -36,6 +36,7 @@ struct CgroupSpec {
   std::vector<QuotaChange> changes;
   std::optional<int> weight;
   std::optional<int> shares;
+  bool idle = false;
   std::optional<IndexSet> cpus;
   std::optional<IndexSet> mems;
   std::optional<Bytes> memory_limit_bytes;

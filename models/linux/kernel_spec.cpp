@@ -20,16 +20,31 @@ void KernelSpec::declare(Keys& keys) {
           "wakeup_granularity", wakeup_granularity_ns,
           "CFS: the lead that a waking thread needs to preempt, on one CPU; 4 times this from 8 CPUs up.")
       .range(0, second, "the kernel's range for sched_wakeup_granularity_ns");
+  keys.flag("delayed_dequeue", delayed_dequeue,
+            "EEVDF: a thread that has had more than its share works that off while it sleeps.");
+  keys.flag("hrtick", hrtick, "EEVDF: on a shared CPU a timer ends the turn, without waiting for a tick.");
+  keys.flag("flat_queue", flat_queue, "A CPU picks among all its threads at once, not cgroup by cgroup.");
+  keys.flag("concurrent_weights", concurrent_weights,
+            "A cgroup's weight is multiplied by its runnable threads, up to the number of its CPUs.");
+  keys.flag("idle_cgroups", idle_cgroups, "It has cpu.idle.");
   keys.choice(
       "numa_imbalance", numa_imbalance, {"none", "quarter", "per_llc"},
       "New threads stay on their parent's node until it runs: any; a quarter of the machine's CPUs; or "
       "one for each last-level cache (an eighth of its CPUs if it has one cache).");
+  keys.flag("balancer_relents", balancer_relents,
+            "Each attempt that moves nothing lets the balancer move a thread twice as heavy.");
+  keys.duration("newly_idle_bar", newly_idle_bar_ns,
+                "A CPU whose idle spells are shorter than this does not look for work as it falls idle.");
   keys.duration("bandwidth_slice", bandwidth_slice_ns, "What a CPU draws from a cgroup's pool at a time.")
       .range(microsecond, 1000 * second, "sched_cfs_bandwidth_slice_us is at least 1");
   keys.flag("periods_in_phase", periods_in_phase, "Cgroups with the same period are refilled together.");
   keys.flag("slices_expire", slices_expire, "A CPU loses the runtime that it kept from an earlier period.");
   keys.flag("throttle_on_user_return", throttle_on_user_return,
             "A throttled thread stops only on its return to user space, and so holds no kernel lock.");
+  keys.flag("throttle_in_charge", throttle_in_charge,
+            "A CPU is throttled by the charge that finds the pool empty, not at its next reschedule.");
+  keys.flag("local_throttle_clock", local_throttle_clock,
+            "It has cpu.stat.local, and throttled_usec leaves out a CPU on which no thread waits.");
   keys.flag("per_vma_locks", per_vma_locks, "A page fault does not take mmap_lock.");
   keys.flag("zero_page_write_splits", zero_page_write_splits,
             "Writing to the huge zero page splits it into small pages, each with a fault and a TLB flush.");

@@ -58,15 +58,16 @@ void Scheduler::exit(SchedTask& task) {
   work_for(task, nullptr, Charging::none);
 }
 
-void Scheduler::set_nice(SchedTask& task, int nice) {
-  if (std::exchange(task.attributes_.nice, nice) == nice) return;
-  gate_->enter([&](Core& core) { core.set_weight(*task.task_, sched::weight_of_nice(nice)); });
+void Scheduler::set_priority(SchedTask& task, int nice, SchedPolicy policy) {
+  if (task.attributes_.nice == nice && task.attributes_.policy == policy) return;
+  task.attributes_.nice = nice;
+  task.attributes_.policy = policy;
+  gate_->enter([&](Core& core) { core.set_weight(*task.task_, sched::weight_of(task.attributes_)); });
 }
 
 void Scheduler::set_affinity(SchedTask& task, const IndexSet& affinity) {
   gate_->enter([&](Core& core) {
-    task.attributes_.affinity = affinity;
-    task.task_->set_affinity(affinity);
+    task.attributes_.affinity = Affinity(affinity);
     if (task.task_->cpu == nullptr) task.cpu_ = affinity.front();
     core.obey_affinity(*task.task_);
   });

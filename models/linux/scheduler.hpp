@@ -10,6 +10,7 @@
 #include "models/core/timeline.hpp"
 #include "models/linux/cgroup_spec.hpp"
 #include "models/linux/kernel_spec.hpp"
+#include "models/linux/sched/affinity.hpp"
 #include "models/machine/topology.hpp"
 
 namespace pinsim {
@@ -21,6 +22,8 @@ struct TaskGroup;
 }  // namespace sched
 
 enum class RunState { blocked, queued, throttled, running };
+
+enum class SchedPolicy { normal, batch, idle };
 
 class Cgroup {
  public:
@@ -41,7 +44,8 @@ class Cgroup {
 struct SchedAttributes {
   Cgroup* cgroup = nullptr;  // never null: the root is a Cgroup too
   int nice = 0;
-  IndexSet affinity;  // not empty, and already inside the cpuset
+  SchedPolicy policy = SchedPolicy::normal;
+  Affinity affinity;  // not empty, and already inside the cpuset
   bool kernel_thread = false;
 };
 
@@ -59,6 +63,10 @@ class SchedTask {
   // Called after every change of state(), from inside the scheduler: it must not call the scheduler back.
   // A running thread that migrates stops running first, while cpu() is still the old one.
   virtual void on_state_change(RunState before) = 0;
+
+  // Threads far back in a long queue stay `queued` while it is throttled. Each is told afterwards how much of
+  // its wait that was, before its state next changes or at settle().
+  virtual void on_throttled_in_queue(Nanos /*time*/) {}
 
  private:
   friend class Scheduler;
@@ -90,7 +98,7 @@ class Scheduler {
   void block(SchedTask& task);                        // a running thread goes to sleep
   void exit(SchedTask& task);                         // a running thread ends
 
-  void set_nice(SchedTask& task, int nice);
+  void set_priority(SchedTask& task, int nice, SchedPolicy policy = SchedPolicy::normal);
   void set_affinity(SchedTask& task, const IndexSet& affinity);
 
   // A user thread starts in user space. Leaving the kernel may park it.

@@ -32,10 +32,13 @@ Cgroup& JobPlacement::cgroup_for(const JobSpec& job, int instance) {
 std::vector<SchedAttributes> JobPlacement::instances_of(const JobSpec& job) {
   std::vector<SchedAttributes> instances;
   instances.reserve(job.instances);
+  Affinity affinity;
   for (int instance = 0; instance < job.instances; ++instance) {
+    if (instance == 0 || job.has_own(PerInstance::cpu)) affinity = scenario_.affinity_of(job, instance, system_.topology);
     instances.push_back({.cgroup = &cgroup_for(job, instance),
                          .nice = job.nice,
-                         .affinity = scenario_.affinity_of(job, instance, system_.topology)});
+.policy = job.policy,
+                         .affinity = affinity});
   }
   return instances;
 }

@@ -100,6 +100,8 @@ void JobSpec::declare(Keys& keys) {
 
   keys.name("cgroup", cgroup, "The cgroup that it runs in; by default the root.");
   keys.count("nice", nice, "The nice value of its threads.").range(-20, 19, "the kernel's nice values");
+  keys.choice("policy", policy, {"normal", "batch", "idle"},
+              "SCHED_BATCH never preempts as it wakes. SCHED_IDLE has the least weight, whatever its nice, and makes way at once.");
   keys.index_set("cpus", cpus, "Its affinity; by default every CPU of its cpuset.");
   keys.duration("start", start_ns, "A delay from time 0, or from the end of the job in `after`.");
   keys.name("after", after, "A job that must end well first.");
@@ -159,6 +161,9 @@ Remarks Scenario::check() const {
 
   Remarks remarks;
   for (const std::string& text : assumptions) remarks.note("assumed: " + text);
+  if (!kernel.idle_cgroups && std::ranges::any_of(cgroups, &CgroupSpec::idle)) {
+    remarks.warn("this kernel has no cpu.idle, which came in Linux 5.15: it is simulated as if it had");
+  }
   std::int64_t threads = 0;
   for (const JobSpec& job : jobs) {
     check_under("jobs." + job.name, [&] {

@@ -11,6 +11,7 @@
 #include "models/jobs/job.hpp"
 #include "models/linux/cgroup_spec.hpp"
 #include "models/linux/kernel_spec.hpp"
+#include "models/linux/scheduler.hpp"
 #include "models/machine/machine_spec.hpp"
 
 namespace pinsim {
@@ -24,6 +25,7 @@ struct JobSpec {
 
   std::optional<std::string> cgroup;
   int nice = 0;
+  SchedPolicy policy = SchedPolicy::normal;
   std::optional<IndexSet> cpus;
   Nanos start_ns = 0;
   std::optional<std::string> after;

@@ -6,7 +6,8 @@ namespace pinsim {
 
 void HelperSpec::declare(Keys& keys) {
   keys.count("nice", nice, "The helpers' nice value.").range(-20, 19, "the kernel's nice values");
-  keys.flag("renice", renice, "At the end the caller lends its own nice value to one helper after another.");
+  keys.choice("policy", policy, {"normal", "batch", "idle"}, "Their scheduling policy.");
+  keys.flag("renice", renice, "At the end the caller lends its nice value and policy to one helper after another.");
   keys.flag("cap_by_quota", cap_by_quota,
             "No more threads than whole CPUs in the quota of the caller's own cgroup.");
   keys.flag("cap_by_affinity", cap_by_affinity, "No more threads than CPUs in the caller's affinity.");
@@ -55,7 +56,8 @@ bool Helpers::add(Thread::Body body, const std::optional<IndexSet>& cpus) {
   Thread& helper = caller_.start(fmt::format("helper {}", count() + 1),
                                  {.cgroup = joins ? callers : root,
                                   .nice = spec_.nice,
-                                  .affinity = cpus.value_or(caller_.task.attributes().affinity),
+.policy = spec_.policy,
+                                  .affinity = cpus ? Affinity(*cpus) : caller_.task.attributes().affinity,
                                   .kernel_thread = true},
                                  std::move(body));
   helper.task.memory_rules = {.has_process_policy = spec_.follow_memory_policy,
@@ -88,9 +90,10 @@ void Helpers::chunk_done(Thread& thread) const {
 }
 
 void Helpers::finish() {
+  const SchedAttributes& own = caller_.task.attributes();
   for (Thread* helper : threads_) {
     if (!spec_.renice || helper->ended()) continue;
-    caller_.system.scheduler.set_nice(helper->task, caller_.task.attributes().nice);
+    caller_.system.scheduler.set_priority(helper->task, own.nice, own.policy);
     caller_.join(*helper);
   }
   caller_.join_all(threads_);

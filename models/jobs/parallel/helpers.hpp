@@ -15,6 +15,7 @@ struct HelperSpec {
   enum class Charge { none, chunk, tick, join };
 
   int nice = 19;
+  SchedPolicy policy = SchedPolicy::normal;
   bool renice = true;
   bool cap_by_quota = true;
   bool cap_by_affinity = true;

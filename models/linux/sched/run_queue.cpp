@@ -7,12 +7,13 @@
 
 namespace pinsim::sched {
 
-Weight weight_of_nice(int nice) {
+Weight weight_of(const SchedAttributes& thread) {
+  if (thread.policy == SchedPolicy::idle) return 3 * weight_unit;  // WEIGHT_IDLEPRIO
   static constexpr std::array from_minus_20{
       88761, 71755, 56483, 46273, 36291, 29154, 23254, 18705, 14949, 11916, 9548, 7620, 6100, 4904,
       3906,  3121,  2501,  1991,  1586,  1277,  1024,  820,   655,   526,   423,  335,  272,  215,
       172,   137,   110,   87,    70,    56,    45,    36,    29,    23,    18,   15};
-  return from_minus_20.at(nice + 20) * weight_unit;
+  return from_minus_20.at(thread.nice + 20) * weight_unit;
 }
 
 RunQueue::RunQueue(TaskGroup& owner, RunQueue* above, SortKey key, Cpu& where)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/core/units.hpp"
+#include "models/linux/scheduler.hpp"
 
 namespace pinsim::sched {
 
@@ -18,7 +19,7 @@ using Weight = std::int64_t;
 inline constexpr Weight weight_unit = 1024;
 inline constexpr Weight nice_0_weight = 1024 * weight_unit;
 
-Weight weight_of_nice(int nice);
+Weight weight_of(const SchedAttributes& thread);
 
 // Run time over weight, in fixed point. Nothing is rounded as it grows, so it does not depend on how often it
 // is brought up to date.

@@ -30,8 +30,7 @@ struct Naps {
 
 struct TaskEntity : Entity {
   explicit TaskEntity(SchedTask& thread) : owner(thread), group(&TaskGroup::of(*thread.attributes_.cgroup)) {
-    set_weight(weight_of_nice(thread.attributes_.nice));
-    set_affinity(thread.attributes_.affinity);
+    set_weight(weight_of(thread.attributes_));
     in_kernel = thread.attributes_.kernel_thread;
   }
 
@@ -49,7 +48,7 @@ struct TaskEntity : Entity {
 
   [[nodiscard]] RunState state() const { return owner.state_; }
   [[nodiscard]] bool may_use(int cpu_number) const {
-    return cpu_number < static_cast<int>(allowed_.size()) && allowed_[cpu_number] != 0;
+    return owner.attributes_.affinity.mask().has(cpu_number);
   }
 
   void set_state(RunState state) {
@@ -68,13 +67,6 @@ struct TaskEntity : Entity {
     cpu = &to;
     owner.cpu_ = number;
   }
-  void set_affinity(const IndexSet& affinity) {
-    allowed_.assign(affinity.back() + 1, 0);
-    for (const int number : affinity) allowed_[number] = 1;
-  }
-
- private:
-  std::vector<std::uint8_t> allowed_;  // by CPU
 };
 
 }  // namespace pinsim::sched

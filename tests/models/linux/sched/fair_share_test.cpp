@@ -55,7 +55,7 @@ TEST_CASE("a new nice value counts from then on") {
     rig.start();
     Spinner& helper = rig.start({.nice = 19});
     rig.run_until(50 * second);
-    rig.scheduler.set_nice(helper, 0);
+    rig.scheduler.set_priority(helper, 0);
     rig.run_until(100 * second);
     CHECK(rig.share(helper) == about((15.0 / 1039 + 0.5) / 2));
   }

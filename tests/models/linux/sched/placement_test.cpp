@@ -128,7 +128,7 @@ TEST_CASE("on a full machine, heavy threads end up on CPUs of their own") {
   for (const KernelSpec& kernel : {cfs(), eevdf()}) {
     Rig rig(two_sockets(), kernel);
     const IndexSet eight{0, 1, 2, 3, 4, 5, 6, 7};
-    for (int count = 0; count < 8; ++count) rig.start({.nice = 19, .affinity = eight});
+    for (int count = 0; count < 8; ++count) rig.start({.nice = 19, .affinity = Affinity(eight)});
     for (int count = 0; count < 8; ++count) rig.scheduler.set_affinity(rig.start({.affinity = {0}}), eight);
     rig.run_until(100 * second);
     for (int index = 8; index < 16; ++index) CHECK(rig.share(rig.threads[index]) > 0.9);

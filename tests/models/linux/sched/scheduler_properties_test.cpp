@@ -67,7 +67,7 @@ struct Chaos {
   void disturb(Spinner& thread) {
     Scheduler& scheduler = rig.scheduler;
     switch (pick(6)) {
-      case 0: return scheduler.set_nice(thread, pick(40) - 20);
+      case 0: return scheduler.set_priority(thread, pick(40) - 20);
       case 1: return scheduler.set_affinity(thread, any_affinity());
       case 2: {
         Cgroup* beneficiary = any_cgroup();
@@ -88,7 +88,7 @@ struct Chaos {
       busy_ns += now - since;
       holder = nullptr;
     } else if (thread.state() == RunState::running) {
-      broken |= holder != nullptr || !std::ranges::binary_search(thread.attributes().affinity, thread.cpu());
+      broken |= holder != nullptr || !thread.attributes().affinity.mask().has(thread.cpu());
       running[thread.cpu()] = {&thread, now};
     }
   }

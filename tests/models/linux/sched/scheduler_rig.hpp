@@ -90,7 +90,7 @@ struct Rig {
 
   Spinner& asleep(SchedAttributes attributes = {}) {
     if (attributes.cgroup == nullptr) attributes.cgroup = &scheduler.root();
-    if (attributes.affinity.empty()) attributes.affinity = topology.online;
+    if (attributes.affinity.empty()) attributes.affinity = Affinity(topology.online);
     return threads.emplace_back(std::move(attributes), events, scheduler);
   }
 
