@@ -16,6 +16,7 @@
 namespace pinsim {
 
 class Thread;
+struct Adviser;
 struct CgroupSpec;
 struct KernelSpec;
 struct MachineSpec;
@@ -84,6 +85,7 @@ struct JobType {
   std::unique_ptr<Job> (*make)();
   std::vector<std::string_view> phases;  // figures that add up to its time
   std::vector<std::string_view> raced;   // times besides its own that get a speedup over a baseline
+  const Adviser* adviser = nullptr;      // none: general_adviser
 };
 
 template <class ConcreteJob>

@@ -8,6 +8,7 @@
 #include "sim/cli/scenario_arguments.hpp"
 #include "sim/io/output_file.hpp"
 #include "sim/report/records.hpp"
+#include "sim/report/text/cover_letter.hpp"
 #include "sim/report/text/sweep_view.hpp"
 #include "sim/sweep/shards.hpp"
 #include "sim/sweep/summary.hpp"
@@ -18,10 +19,11 @@ namespace {
 // Turns rows into text, and collects what is to be said about them at the end.
 class RowWriter {
  public:
-  RowWriter(const Plan& plan, Format format, bool is_shard)
-      : plan_(plan), format_(format), is_shard_(is_shard), view_(plan) {}
+  RowWriter(const Plan& plan, Format format, bool is_shard, bool is_letter)
+      : plan_(plan), format_(format), is_shard_(is_shard), is_letter_(is_letter), view_(plan, is_letter) {}
 
   [[nodiscard]] std::string header() const {
+    if (is_letter_) return cover_letter_opening(plan_);
     Cells names = row_header(plan_);
     if (is_shard_) names.emplace_back(shard_column);
     return format_ == Format::csv ? csv_header(names) : "";
@@ -58,6 +60,7 @@ class RowWriter {
   const Plan& plan_;
   Format format_;
   bool is_shard_;
+  bool is_letter_;
   SweepView view_;
   Remarks remarks_;
   std::size_t lost_ = 0;
@@ -70,6 +73,8 @@ class SweepCommand : public Command {
     arguments_.declare(options);
     arguments_.declare_vary(options);
     options.add("--shard", "I/N", shard_, "Run only the I-th of N parts, from 1, for `pinsim merge`");
+    options.add("--cover-letter", "", is_letter_,
+                "Print the table as plain text for a mail, 72 columns wide");
   }
 
   int run() override {
@@ -77,12 +82,14 @@ class SweepCommand : public Command {
     const Format format = arguments_.output.format(is_shard ? Format::csv : Format::table);
     if (is_shard && format == Format::table)
       throw InputError("--shard: a table cannot be merged; use csv or json");
+    if (is_letter_ && format != Format::table)
+      throw InputError("--cover-letter: it is a table, not CSV or JSON");
     const PoolOptions pool_options = arguments_.pool_options();
     OutputFile out(arguments_.output.path);
     const Sweep sweep = arguments_.sweep();
     const Plan plan(sweep, {std::max(arguments_.repeat, 1), arguments_.interval},
                     is_shard ? parse_shard(shard_) : Shard());
-    RowWriter writer(plan, format, is_shard);
+    RowWriter writer(plan, format, is_shard, is_letter_);
     const auto write = [&](const Row& row) { out.stream() << writer.text(row); };
 
     // A stream gets each row as it comes. A file gets all at the end, so that a kill leaves only the journal.
@@ -127,6 +134,7 @@ class SweepCommand : public Command {
 
   ScenarioArguments arguments_;
   std::string shard_;
+  bool is_letter_ = false;
 };
 
 }  // namespace

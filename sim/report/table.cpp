@@ -62,6 +62,22 @@ std::string table_text(const std::vector<Cells>& rows, std::size_t header_rows) 
   return text;
 }
 
+std::string wrapped(std::string_view text, std::size_t width, std::size_t hang) {
+  Cells lines;
+  for (std::string line : split(text, '\n')) {
+    const std::size_t indent = std::min(std::min(line.find_first_not_of(' '), width) + hang, width / 2);
+    while (line.size() > width) {
+      std::size_t end = line.rfind(' ', width);
+      if (end == std::string::npos || end <= indent) end = width;
+      while (end > indent + 1 && (line[end] & 0xc0) == 0x80) --end;  // within a character
+      lines.push_back(line.substr(0, line.find_last_not_of(' ', end - 1) + 1));
+      line = std::string(indent, ' ').append(trimmed(line.substr(end)));
+    }
+    lines.push_back(line);
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
 std::string markdown_table(std::vector<Cells> rows) {
   rows.insert(rows.begin() + 1, Cells(rows.front().size(), "---"));
   std::string text;

@@ -14,6 +14,10 @@ using Cells = std::vector<std::string>;
 // The first `header_rows` rows are headings. A column of numbers is aligned on the right.
 std::string table_text(const std::vector<Cells>& rows, std::size_t header_rows = 1);
 
+// Breaks each line that is too long at a space, or else within a word. What runs over is indented as its line
+// is, and by `hang` more.
+std::string wrapped(std::string_view text, std::size_t width, std::size_t hang = 0);
+
 // The first row has the headings, and the cells are Markdown already.
 std::string markdown_table(std::vector<Cells> rows);
 

@@ -53,6 +53,14 @@ class Module(unittest.TestCase):
         self.assertEqual(best["jobs.a.work"], 2)
         self.assertEqual(self.pinsim.find(LOAD, **question, where="jobs.a.time_s < 1ms"), [])
 
+    def test_advice_is_repeated_by_run(self):
+        limited = {"cgroups": {"c": {"limit": 0.5}}, "jobs": {"a": {"type": "cpu", "work": "1s", "cgroup": "c"}}}
+        result = self.pinsim.advise(limited, interval=True)
+        [entry] = result["advice"]
+        self.assertAlmostEqual(entry["after"], 1, places=2)
+        self.assertLess(entry["interval"]["after"][0], entry["after"])
+        self.assertEqual(self.pinsim.run(result["scenario"], set=entry["set"])[entry["figure"]], entry["after"])
+
     def test_the_manuals_example_runs(self):
         example = (harness.ROOT / "docs/sweeps.md").read_text().split("```python")[1].split("```")[0]
         with contextlib.redirect_stdout(io.StringIO()) as printed:

@@ -15,7 +15,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Union
 
-__all__ = ["InputError", "PinsimError", "PinsimWarning", "Record", "Scenario", "find", "run", "sweep"]
+__all__ = ["InputError", "PinsimError", "PinsimWarning", "Record", "Scenario", "advise", "find", "run", "sweep"]
 
 Record = dict[str, Any]
 Scenario = Union[Mapping[str, Any], str, "os.PathLike[str]"]
@@ -59,6 +59,17 @@ def find(scenario: Scenario, *, minimize: str | Iterable[str] = (), maximize: st
     return [_record(answer["best"]) for answer in answers if answer["best"] is not None]
 
 
+def advise(scenario: Scenario, *files: str | os.PathLike[str], observed: Iterable[str | os.PathLike[str]] = (),
+           set: Mapping[str, Any] | None = None, job: str | Iterable[str] = (), figure: str | None = None,
+           interval: bool = False, jobs: int | None = None, time_limit: str | None = None) -> Record:
+    """What `advise --format json` prints, for a scenario or for files that `import` takes.
+
+    Its `advice` is a list of records, best first, and `run(result["scenario"], set=entry["set"])` repeats one.
+    """
+    return _call("advise", scenario, set, {}, *files, observed=observed, job=job, figure=figure, interval=interval,
+                 jobs=jobs, time_limit=time_limit)[0]
+
+
 def _plain(value: Any) -> Any:
     """Paths, ranges and NumPy's values, for JSON."""
     if isinstance(value, os.PathLike):
@@ -80,16 +91,19 @@ def _arguments(sets: Mapping[str, Any], axes: Axes, options: Mapping[str, Any]) 
             values = f"{values.start}..{values[-1]}:{values.step}"  # spelled out, it may not fit an argument
         yield f"--vary={key}={values if isinstance(values, str) else _yaml(list(values))[1:-1]}"
     for name, given in options.items():
-        if given is not None:
+        if given is True:
+            yield f"--{name}"
+        elif given is not None and given is not False:
             many = isinstance(given, Iterable) and not isinstance(given, str)
             yield from (f"--{name.replace('_', '-')}={each}" for each in (given if many else [given]))
 
 
 def _call(command: str, scenario: Scenario, sets: Mapping[str, Any] | None, axes: Axes | None,
-          **options: Any) -> list[Record]:
+          *files: str | os.PathLike[str], **options: Any) -> list[Record]:
     program = os.environ.get("PINSIM", "pinsim")
     path, text = ("-", _yaml(scenario)) if isinstance(scenario, Mapping) else (os.fspath(scenario), "")
-    arguments = [program, command, "--format=json", *_arguments(sets or {}, axes or {}, options), "--", path]
+    arguments = [program, command, "--format=json", *_arguments(sets or {}, axes or {}, options), "--", path,
+                 *map(os.fspath, files)]
     try:
         done = subprocess.run(arguments, input=text, capture_output=True, encoding="utf-8", errors="replace")
     except OSError as error:

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "sim/report/readable.hpp"
+#include "sim/report/text/cover_letter.hpp"
 
 namespace pinsim {
 namespace {
@@ -41,7 +42,8 @@ std::string title_of(const std::string& path) {
 
 }  // namespace
 
-SweepView::SweepView(const Plan& plan) : plan_(plan), columns_{{"status"}} {
+SweepView::SweepView(const Plan& plan, bool for_cover_letter)
+    : plan_(plan), for_cover_letter_(for_cover_letter), columns_{{"status"}} {
   std::vector<Node> chosen;
   if (const Node* list = plan.sweep().document().find("columns")) {
     chosen = list->is_list() || list->is_null() ? list->children : std::vector{*list};
@@ -86,8 +88,10 @@ std::string SweepView::finish() {
   const std::vector<Axis>& axes = plan_.sweep().axes();
   const std::size_t shortest = axes.size() == 2 ? std::min(axes[0].size(), axes[1].size()) : 0;
   std::string text;
-  if (shortest > 1 && shortest <= most_grid_columns && points_.size() == plan_.sweep().size() &&
-      !shown.empty()) {
+  if (for_cover_letter_) {
+    text = cover_letter_table(lines(shown), axes.size());
+  } else if (shortest > 1 && shortest <= most_grid_columns && points_.size() == plan_.sweep().size() &&
+             !shown.empty()) {
     text = grids(shown);
   } else {
     const Cells left_out = narrow(shown);
@@ -99,7 +103,7 @@ std::string SweepView::finish() {
   failures_ = 0;
   points_.clear();
   for (Column& column : columns_) column = {column.path, column.is_chosen};
-  return text + footer;
+  return text + (for_cover_letter_ ? wrapped(footer, cover_letter_width) : footer);
 }
 
 std::string SweepView::compare(const std::vector<std::pair<std::string, Row>>& rows, const Cells& extra) {

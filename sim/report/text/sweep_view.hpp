@@ -13,7 +13,7 @@ namespace pinsim {
 class SweepView {
  public:
   // Throws InputError if the scenario's `columns` names a figure that no point has.
-  explicit SweepView(const Plan& plan);
+  explicit SweepView(const Plan& plan, bool for_cover_letter = false);
 
   // Rows are kept for a page at a time. Each call returns the page that it completes, if any.
   [[nodiscard]] std::string add(const Row& row);
@@ -39,6 +39,7 @@ class SweepView {
   [[nodiscard]] std::string short_name(const Axis& axis) const;
 
   const Plan& plan_;
+  bool for_cover_letter_;
   std::vector<Column> columns_;
 
   // Of this page.

@@ -1,0 +1,376 @@
+// What the owner of a guest that starts slowly, or not at all, could change.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "models/jobs/advice/adviser.hpp"
+#include "models/jobs/guest/vm_start_spec.hpp"
+
+namespace pinsim {
+namespace {
+
+constexpr int usual_thread_cap = 16;
+
+void copy_values(const std::deque<Key>& from, const std::deque<Key>& to) {
+  for (std::size_t index = 0; index < from.size(); ++index) {
+    if (from[index].get) {
+      to[index].set(from[index].get());
+      continue;
+    }
+    const std::deque<Key> entries = from[index].entries();
+    for (std::size_t count = to[index].entries().size(); count < entries.size(); ++count) to[index].add("");
+    copy_values(entries, to[index].entries());
+  }
+}
+
+VmStartSpec spec_of(Job& job) {
+  VmStartSpec spec;
+  Keys from;
+  Keys to;
+  job.declare(from);
+  spec.declare(to);
+  copy_values(from.all, to.all);
+  return spec;
+}
+
+// Whether one VMM can do all that another can, and more.
+bool outdoes(const Vmm& one, const Vmm& other) {
+  const auto abilities = [](const Vmm& vmm) {
+    return std::array<int, 6>{vmm.populates,   vmm.most_threads, vmm.pins_threads, vmm.fills_zones_together,
+                              vmm.aligns_bars, vmm.binds_first};
+  };
+  return abilities(one) != abilities(other) &&
+         std::ranges::equal(abilities(one), abilities(other), std::greater_equal());
+}
+
+class GuestChanges {
+ public:
+  explicit GuestChanges(const Situation& situation) : at_(situation) {}
+
+  std::vector<Candidate> candidates() {
+    if (at_.failed) offer_room();
+    offer_pages();
+    offer_preallocation();
+    offer_placement();
+    offer_upgrades();
+    if (spec_.containers() > 1) {
+      add({.lever = "viommu",
+           .words = "remove the virtual IOMMU",
+           .set = {{at_.own("viommu"), "false"}},
+           .price = "the guest cannot isolate its devices, or pass them on",
+           .edit = "no_viommu"});
+    }
+    std::ranges::copy(general_adviser.candidates(at_), std::back_inserter(candidates_));
+    offer_patches();
+    return std::move(candidates_);
+  }
+
+ private:
+  void add(const Change& change) { candidates_.push_back({change}); }
+
+  [[nodiscard]] bool is_bound() const {
+    return std::ranges::all_of(zones_, [](const ZoneSpec& zone) {
+      return zone.numa.nodes && zone.numa.policy != NumaSpec::Policy::interleave;
+    });
+  }
+
+  [[nodiscard]] std::string zone_key(std::size_t index, std::string_view key) const {
+    return at_.own(spec_.listed_zones.empty() ? std::string(key) : fmt::format("zones.{}.{}", index, key));
+  }
+
+  [[nodiscard]] IndexSet cpus_near(std::span<const ZoneSpec> zones) const {
+    IndexSet cpus;
+    for (const Topology::Node& node : at_.topology.nodes) {
+      const auto uses = [&node](const ZoneSpec& zone) {
+        return std::ranges::count(*zone.numa.nodes, node.id) > 0;
+      };
+      if (std::ranges::any_of(zones, uses)) cpus.insert(cpus.end(), node.cpus.begin(), node.cpus.end());
+    }
+    std::ranges::sort(cpus);
+    return cpus;
+  }
+
+  // A start may lack several things, so they are also tried all at once.
+  void offer_room() {
+    const auto whole_gib = [](Bytes bytes) { return div_round_up(bytes, GiB); };
+    const auto room = [](const std::string& lever, std::int64_t gib) {
+      return Change{.lever = lever,
+                    .edit = lever,
+                    .facts = {{"gib", std::to_string(gib)}, {"bytes", std::to_string(gib * GiB)}}};
+    };
+    Candidate all;
+    const std::int64_t locked_gib =
+        whole_gib(spec_.total_bytes() * spec_.containers() + spec_.other_lock.memory_bytes +
+                  spec_.vfio.threads * spec_.vfio.pin.locked_vm_cache_pages * page_bytes) +
+        1;
+    if (spec_.devices > 0 &&
+        spec_.vfio.pin.memlock_limit_bytes.value_or(locked_gib * GiB) < locked_gib * GiB - GiB) {
+      Change& change = all.emplace_back(room("memlock", locked_gib));
+      change.words = fmt::format("raise the memlock limit to {} GiB", locked_gib);
+      change.set = {{at_.own("memlock_limit"), fmt::format("{}GiB", locked_gib)}};
+    }
+    const std::int64_t needed_gib = whole_gib(spec_.total_bytes() * at_.self.instances) + 1;
+    Change limit = room("memory_limit", needed_gib);
+    limit.words = fmt::format("raise the memory limit to {} GiB", needed_gib);
+    for (const CgroupSpec* group : at_.lineage(at_.self)) {
+      if (spec_.pages < PageKind::hugetlb &&
+          group->memory_limit_bytes.value_or(needed_gib * GiB) < needed_gib * GiB - GiB)
+        limit.set.push_back({"cgroups." + group->name + ".memory_limit", fmt::format("{}GiB", needed_gib)});
+    }
+    if (!limit.set.empty()) all.push_back(limit);
+    if (spec_.pages >= PageKind::hugetlb) {
+      Change pool = reservation(spec_.pages);
+      if (!pool.set.empty()) all.push_back(std::move(pool));
+    } else if (spec_.sharing == Sharing::dev_shm && at_.machine.dev_shm_bytes) {
+      Change& change = all.emplace_back(room("dev_shm", needed_gib));
+      change.words = fmt::format("enlarge /dev/shm to {} GiB", needed_gib);
+      change.set = {{"machine.dev_shm", fmt::format("{}GiB", needed_gib)}};
+    }
+    offer(candidates_, all);
+    if (all.size() > 1) candidates_.push_back(all);
+
+    Change spill{.lever = "numa",
+                 .words = "prefer its nodes, in place of binding to them",
+                 .price = "some of the guest's memory is remote",
+                 .edit = "preferred"};
+    for (std::size_t index = 0; index < zones_.size(); ++index) {
+      if (zones_[index].numa.policy != NumaSpec::Policy::bind) continue;
+      spill.set.push_back({zone_key(index, "numa.policy"), "preferred"});
+      spill.facts["nodes"] = to_ranges(*zones_[index].numa.nodes);
+    }
+    if (!spill.set.empty()) add(spill);
+  }
+
+  // A pool that is given no size has what its guests need.
+  [[nodiscard]] Change reservation(PageKind pages) const {
+    const bool is_gigantic = pages == PageKind::gigantic;
+    const Bytes page = page_size(pages, at_.machine);
+    std::int64_t count = 0;
+    std::map<int, std::int64_t> on_node;
+    for (const ZoneSpec& zone : zones_) {
+      const std::int64_t own = div_round_up(zone.memory_bytes, page) * at_.self.instances;
+      count += own;
+      for (const int node : is_bound() ? *zone.numa.nodes : IndexSet())
+        on_node[node] += div_round_up(own, std::ssize(*zone.numa.nodes));
+    }
+    std::vector<std::string> shares;
+    shares.reserve(on_node.size());
+    for (const auto& [node, share] : on_node) shares.push_back(fmt::format("{}:{}", node, share));
+    Change change{
+        .lever = "pool",
+        .words = fmt::format("reserve {} pages of {}", count, readable_size(page)),
+        .price = readable_size(count * page) + " reserved on the host, whether the guest runs or not",
+        .edit = "pool",
+        .facts = {
+            {"mib", std::to_string(page / MiB)},
+            {"size", page % GiB == 0 ? fmt::format("{}G", page / GiB) : fmt::format("{}M", page / MiB)},
+            {"count", shares.empty() ? std::to_string(count) : fmt::to_string(fmt::join(shares, ","))}}};
+    const std::string key = is_gigantic ? "gigantic_pool" : "hugetlb_pool";
+    if (is_gigantic ? at_.machine.gigantic_pool_bytes : at_.machine.hugetlb_pool_bytes)
+      change.set.push_back({"machine." + key, "none"});
+    for (std::size_t index = 0; index < at_.machine.layout.size(); ++index) {
+      const NodeLayout& node = at_.machine.layout[index];
+      if (is_gigantic ? node.gigantic_pool_bytes : node.hugetlb_pool_bytes)
+        change.set.push_back({fmt::format("machine.layout.{}.{}", index, key), "none"});
+    }
+    return change;
+  }
+
+  void offer_thp() {
+    Candidate steps;
+    if (spec_.pages == PageKind::small || spec_.sharing != Sharing::anonymous) {
+      Change& own = steps.emplace_back(Change{.lever = "pages",
+                                              .words = "back it with transparent huge pages",
+                                              .set = {{at_.own("pages"), "thp"}},
+                                              .edit = "thp"});
+      if (spec_.sharing != Sharing::anonymous) {
+        own.words += ", in private memory";
+        own.set.push_back({at_.own("backing"), "anonymous"});
+        own.price = "virtiofs and vhost-user devices, which need shared memory, stop working";
+      }
+    }
+    const RegionSpec wanted{.asks_for_thp = spec_.region_of({}, vmm_).asks_for_thp};
+    if (wanted.pages_on(at_.kernel) == PageKind::small) {
+      steps.push_back({.lever = steps.empty() ? "pages" : "host_thp",
+                       .words = "turn on the host's transparent huge pages",
+                       .set = {{"kernel.thp", "always"}},
+                       .price = "other processes get them too",
+                       .edit = "host_thp"});
+    }
+    if (!steps.empty()) candidates_.push_back(steps);
+  }
+
+  void offer_pages() {
+    if (spec_.pages < PageKind::hugetlb) offer_thp();
+    for (const PageKind pages : {PageKind::hugetlb, PageKind::gigantic}) {
+      const Bytes page = page_size(pages, at_.machine);
+      const auto fits = [page](const ZoneSpec& zone) { return zone.memory_bytes % page == 0; };
+      if (pages <= spec_.pages || !std::ranges::all_of(zones_, fits)) continue;
+      Change change = reservation(pages);
+      change.lever = "pages";
+      change.words = fmt::format("back it with hugetlb pages of {}", readable_size(page));
+      change.edit = "hugetlb";
+      // Managers always preallocate these.
+      const std::string threads = std::to_string(std::max(spec_.prealloc.threads, 1));
+      change.facts["threads"] = threads;
+      change.set.insert(change.set.begin(),
+                        {at_.own("pages"), pages == PageKind::hugetlb ? "hugetlb" : "gigantic"});
+      if (spec_.prealloc.threads == 0) change.set.push_back({at_.own("prealloc_threads"), threads});
+      add(change);
+    }
+  }
+
+  [[nodiscard]] Change preallocation(int threads) const {
+    return {.lever = "prealloc",
+            .words = fmt::format("preallocate with {} threads", threads),
+            .set = {{at_.own("prealloc_threads"), std::to_string(threads)}},
+            .price = fmt::format("up to {} CPUs are busy while it starts", threads),
+            .edit = "prealloc",
+            .facts = {{"threads", std::to_string(threads)}}};
+  }
+
+  [[nodiscard]] int most_threads(const Vmm& vmm) const {
+    return std::min<int>(vmm.most_threads > 0 ? vmm.most_threads : usual_thread_cap,
+                         std::ssize(at_.topology.online));
+  }
+
+  // Threads gain little without CPUs to run on, or while they touch page after page.
+  void offer_preallocation() {
+    const int most = most_threads(vmm_);
+    for (int threads = 4; threads < most; threads *= 2) {
+      if (threads > spec_.prealloc.threads) add(preallocation(threads));
+    }
+    if (most <= std::max(spec_.prealloc.threads, 1)) return;
+    Candidate with_room{preallocation(most)};
+    candidates_.push_back(with_room);
+    if (const auto limit = limit_of(at_, most)) with_room.push_back(*limit);
+    if (std::ssize(at_.self.cpus) < most) with_room.push_back(*all_cpus(at_));
+    if (with_room.size() > 1) candidates_.push_back(with_room);
+    if (const auto populate = populating()) candidates_.push_back({preallocation(most), *populate});
+  }
+
+  [[nodiscard]] std::optional<Change> populating() const {
+    using Method = PreallocSpec::Method;
+    const bool touches =
+        spec_.prealloc.method == Method::as_vmm ? !vmm_.populates : spec_.prealloc.method == Method::touch;
+    if (!touches || !at_.kernel.madv_populate) return std::nullopt;
+    if (spec_.vmm_name && !vmm_.populates) return vmm_change("qemu-7.2");
+    return Change{.lever = "vmm",
+                  .words = "use QEMU 7.0 or later, which preallocates with MADV_POPULATE_WRITE",
+                  .set = {{at_.own("prealloc_method"), "populate"}}};
+  }
+
+  [[nodiscard]] Change vmm_change(const std::string& name) const {
+    Change change{.lever = "vmm", .words = "upgrade the VMM to " + name, .set = {{at_.own("vmm"), name}}};
+    if (spec_.prealloc.method == PreallocSpec::Method::touch)
+      change.set.push_back({at_.own("prealloc_method"), "auto"});
+    return change;
+  }
+
+  void offer_placement() {
+    if (at_.topology.nodes.size() < 2) return;
+    if (spec_.listed_zones.empty() && spec_.numa.policy == NumaSpec::Policy::local) {
+      IndexSet ids;
+      for (const Topology::Node& node : at_.topology.nodes) {
+        if (node.memory_bytes > 0) ids.push_back(node.id);
+      }
+      std::ranges::sort(ids);
+      add({.lever = "numa",
+           .words = "interleave its memory over all nodes",
+           .set = {{at_.own("numa.policy"), "interleave"}},
+           .price = "most of the running guest's accesses are remote",
+           .edit = "interleave",
+           .facts = {{"nodes", to_ranges(ids)}}});
+    }
+    if (!is_bound()) return;
+    Change context{
+        .lever = "placement", .words = "preallocate on the CPUs next to the memory", .edit = "context"};
+    for (std::size_t index = 0; index < zones_.size(); ++index) {
+      const IndexSet near = cpus_near({&zones_[index], 1});
+      if (near.empty()) return;
+      context.set.push_back({zone_key(index, "prealloc_cpus"), to_ranges(near)});
+      context.facts.emplace("nodes", to_ranges(*zones_[index].numa.nodes));
+    }
+    if (zones_.size() > 1 && vmm_.fills_zones_together) {
+      context.words += ", all zones at once";
+      context.set.push_back({at_.own("zones_together"), "true"});
+    }
+    if (spec_.prealloc.threads > 0 && vmm_.pins_threads) add(context);
+
+    const std::string near = to_ranges(cpus_near(zones_));
+    if (near == to_ranges(at_.self.cpus)) return;
+    Change move{.lever = "cpus",
+                .words = fmt::format("run the VMM on CPUs {}, next to its memory", near),
+                .set = {{at_.own("cpus"), near}},
+                .edit = "cpus",
+                .facts = {{"list", near}}};
+    for (const CgroupSpec* group : at_.lineage(at_.self)) {
+      if (group->cpus && !std::ranges::includes(*group->cpus, cpus_near(zones_)))
+        move.set.push_back({"cgroups." + group->name + ".cpus", "none"});
+    }
+    add(move);
+  }
+
+  void offer_upgrades() {
+    if (const auto populate = populating(); populate && spec_.prealloc.threads > 0) add(*populate);
+    const std::vector<Change> kernels = newer_kernels(at_);
+    const std::vector<std::string> names = vmm_.asks_for_thp_first
+                                               ? std::vector<std::string>{"qemu-7.2", "qemu-9.2", "qemu-11.0"}
+                                               : std::vector<std::string>{"cloud-hypervisor-38"};
+    for (const std::string& name : names) {
+      const Vmm newer = vmm_named(name, at_.kernel);
+      if (!spec_.vmm_name || !outdoes(newer, vmm_)) continue;
+      add(vmm_change(name));
+      if (most_threads(newer) > std::max(most_threads(vmm_), spec_.prealloc.threads))
+        candidates_.push_back({vmm_change(name), preallocation(most_threads(newer))});
+      // Huge BARs, and MADV_POPULATE_WRITE, need both.
+      const bool needs_kernel = (spec_.bar_bytes > 0 && !at_.kernel.huge_bars) || !at_.kernel.madv_populate;
+      if (needs_kernel && !kernels.empty()) candidates_.push_back({kernels.front(), vmm_change(name)});
+    }
+    if (!at_.kernel.init_on_alloc) return;
+    add({.lever = "init_on_alloc",
+         .words = "boot the host with init_on_alloc=0",
+         .set = {{"kernel.init_on_alloc", "false"}},
+         .price = "a reboot, and the host loses a defence against leaks of old data",
+         .edit = "no_init_on_alloc"});
+  }
+
+  void offer_patches() {
+    constexpr std::int64_t proposed_cache_pages = 65'536;
+    const std::int64_t cache_pages = std::max(spec_.vfio.pin.locked_vm_cache_pages, proposed_cache_pages);
+    int last = 1;
+    for (const int wanted : {spec_.vfio.threads, 8, 16, 32}) {
+      const int threads = std::min<int>(wanted, std::ssize(at_.topology.online));
+      if (spec_.devices == 0 || threads <= last) continue;
+      last = threads;
+      add({.lever = "pin_threads",
+           .words = fmt::format("pin with {} kernel threads and a locked_vm cache", threads),
+           .set = {{at_.own("threads"), std::to_string(threads)},
+                   {at_.own("locked_vm_cache"), std::to_string(cache_pages)}},
+           .price = "a kernel with the padata patches for VFIO",
+           .mainline = false});
+    }
+  }
+
+  const Situation& at_;
+  const VmStartSpec spec_ = spec_of(at_.job);
+  const std::vector<ZoneSpec> zones_ = spec_.zones();
+  const Vmm vmm_ = vmm_named(spec_.vmm_name, at_.kernel);
+  std::vector<Candidate> candidates_;
+};
+
+Goal guest_goal(Job& /*job*/) {
+  return {.parts = {{"qemu_s", "the VMM's own start"},
+                    {"prealloc_s", "preallocation"},
+                    {"pin_all_s", "pinning, and any page faults in it"},
+                    {"bars_s", "mapping devices' BARs"}}};
+}
+
+}  // namespace
+
+const Adviser guest_adviser{guest_goal,
+                            [](const Situation& situation) { return GuestChanges(situation).candidates(); }};
+
+}  // namespace pinsim

@@ -1,0 +1,64 @@
+// What the owner of a slow service could change.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/jobs/advice/adviser.hpp"
+
+namespace pinsim {
+namespace {
+
+// Clients that never pause make one request for each stall, which no percentile sees.
+Goal service_goal(Job& job) {
+  const bool never_pauses =
+      value_of_key(job, "clients") != Value() && value_of_key(job, "think_time") == Value(0.0);
+  return {never_pauses ? "latency_mean_s" : "latency_p99_s",
+          "latency_mean_s",
+          {{"latency_running_s", "running"},
+           {"latency_queued_s", "waiting for a thread or a CPU"},
+           {"latency_throttled_s", "throttled"}}};
+}
+
+Change pool_of(const Situation& situation, int threads, bool is_larger) {
+  return {.lever = "threads",
+          .words = fmt::format("serve with {} thread{}", threads, threads == 1 ? "" : "s"),
+          .set = {{situation.own("threads"), std::to_string(threads)}},
+          .price = is_larger ? "memory for each thread" : "fewer requests are served at once",
+          .edit = "threads",
+          .facts = {{"threads", std::to_string(threads)}}};
+}
+
+void offer_pools(std::vector<Candidate>& candidates, const Situation& situation) {
+  const auto threads = static_cast<int>(std::get<double>(value_of_key(situation.job, "threads")));
+  const auto cpus = static_cast<int>(situation.topology.online.size());
+  const int fed = static_cast<int>(std::ceil(situation.limit_cpus().value_or(situation.self.cpus.size())));
+  for (const int fewer : {2 * fed, fed, fed - 1}) {
+    if (fewer > 0 && fewer < threads) candidates.push_back({pool_of(situation, fewer, false)});
+  }
+  if (situation.figure(situation.own("latency_queued_s")) == 0) return;
+  for (int more = threads; more < std::min(cpus, 16 * threads);) {
+    more = std::min(2 * more, cpus);
+    const Change pool = pool_of(situation, more, true);
+    candidates.push_back({pool});
+    if (threads > fed || more <= fed) continue;
+    // The threads are all that keeps it within its limit or its CPUs.
+    if (const auto room = situation.limit_cpus() ? limit_of(situation, more) : all_cpus(situation))
+      candidates.push_back({pool, *room});
+  }
+}
+
+std::vector<Candidate> service_candidates(const Situation& situation) {
+  std::vector<Candidate> candidates;
+  offer_pools(candidates, situation);
+  offer(candidates, other_bursts_and_periods(situation));
+  std::ranges::copy(general_adviser.candidates(situation), std::back_inserter(candidates));
+  offer(candidates, own_cpus(situation));
+  return candidates;
+}
+
+}  // namespace
+
+const Adviser service_adviser{service_goal, service_candidates};
+
+}  // namespace pinsim
