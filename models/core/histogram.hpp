@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "models/core/units.hpp"
@@ -43,6 +44,21 @@ class Histogram {
     return 0;
   }
 
+  // Each time that occurred, to a bin's width, with how many ended there. Shortest first.
+  [[nodiscard]] std::vector<std::pair<Nanos, std::int64_t>> ended() const {
+    std::vector<std::pair<Nanos, std::int64_t>> counts;
+    for (const Bin& bin : bins_) {
+      if (bin.ended > 0) counts.emplace_back(bin.longest, bin.ended);
+    }
+    return counts;
+  }
+
+  static std::size_t bin_of(Nanos time) {
+    const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(time)));
+    const int dropped_bits = std::max(0, bits - precision_bits - 1);
+    return static_cast<std::size_t>((dropped_bits << precision_bits) + (time >> dropped_bits));
+  }
+
  private:
   static constexpr int precision_bits = 9;
 
@@ -53,9 +69,7 @@ class Histogram {
   };
 
   Bin& bin_for(Nanos time) {
-    const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(time)));
-    const int dropped_bits = std::max(0, bits - precision_bits - 1);
-    const auto index = static_cast<std::size_t>((dropped_bits << precision_bits) + (time >> dropped_bits));
+    const std::size_t index = bin_of(time);
     if (index >= bins_.size()) bins_.resize(index + 1);
     bins_[index].longest = std::max(bins_[index].longest, time);
     return bins_[index];

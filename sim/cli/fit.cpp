@@ -6,6 +6,7 @@
 
 #include <iostream>
 
+#include "sim/cli/observed_arguments.hpp"
 #include "sim/cli/study_arguments.hpp"
 #include "sim/io/output_file.hpp"
 #include "sim/io/text.hpp"
@@ -33,9 +34,11 @@ std::string shell_word(const std::string& word) {
 class FitCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.add("STUDY", "", arguments_.names, "A study's file or name; several are fitted together.")
+    options
+        .add("STUDY", "", arguments_.names,
+             "A study's file or name; several are fitted together. With --observed, a scenario.")
         .required();
-    options.add("-o,--output", "FILE", path_, "The machine file to write.");
+    options.add("-o,--output", "FILE", path_, "The machine file to write, or the scenario.");
     options.add("--format", "FORMAT", report_.format_name, "The report's form.")
         .one_of({"table", "csv", "json"});
     arguments_.declare(options);
@@ -48,9 +51,13 @@ class FitCommand : public Command {
     options.add("--rounds", "N", request_.max_rounds, "The most Jacobians that one search takes (12).")
         .range(1, 1000);
     options.add("--quick", "", request_.quick, "Take slopes only from the study's scaled-down rows.");
+    observed_.declare(options);
   }
 
   int run() override {
+    if (!observed_.paths.empty()) return fit_scenario();
+    if (observed_.has_options())
+      throw InputError("--job, --container and the options for a log need --observed");
     const std::vector<Study> studies = arguments_.studies();
     request_.selection = arguments_.selection();
     request_.pool = arguments_.pool;
@@ -67,6 +74,23 @@ class FitCommand : public Command {
   }
 
  private:
+  // The parser hands --observed one file, and leaves those that follow it beside the scenario.
+  int fit_scenario() {
+    const FitRequest usual;
+    if (arguments_.chooses_rows() || !free_.empty() || !request_.only.empty() || request_.quick ||
+        request_.starts != usual.starts || request_.max_rounds != usual.max_rounds) {
+      throw InputError(
+          "--table, --machine, --where, --only, --free, --starts, --rounds and --quick are for a study, not "
+          "for --observed");
+    }
+    const std::vector<std::string>& names = arguments_.names;
+    observed_.paths.insert(observed_.paths.end(), names.begin() + 1, names.end());
+    observed_.options.pool = arguments_.pool;
+    return observed_.fit(
+        with_overrides(load_scenario(names.front()), parse_overrides(arguments_.assignments)), path_,
+        report_.format());
+  }
+
   // Of all that a fit reads, it may replace only the file of the machine that it starts from.
   [[nodiscard]] bool updates_machine(const std::vector<Study>& studies) const {
     for (const Study& study : studies) {
@@ -103,6 +127,7 @@ class FitCommand : public Command {
   }
 
   StudyArguments arguments_;
+  ObservedArguments observed_;
   OutputArguments report_;
   FitRequest request_;
   std::vector<std::string> free_;
@@ -112,8 +137,9 @@ class FitCommand : public Command {
 }  // namespace
 
 CommandType fit_command() {
-  return {"fit", "Calibrate a machine to a study's fit rows",
-          "pinsim fit vfio-batching\npinsim fit vfio-pinning --machine xeon-8167m -o xeon.yaml",
+  return {"fit", "Calibrate a machine to a study, or a service's load to its counters and log",
+          "pinsim fit vfio-batching\npinsim fit vfio-pinning --machine xeon-8167m -o xeon.yaml\n"
+          "pinsim fit web.yaml --observed cpu.stat.before cpu.stat.after access.log -o fitted.yaml",
           make_command<FitCommand>};
 }
 

@@ -27,7 +27,8 @@ class RunCommand : public Command {
     const PoolOptions pool_options = arguments_.pool_options();
     const Format format = arguments_.output.format();
     OutputFile out(arguments_.output.path);
-    timeline_.prepare(std::filesystem::path(source_name(arguments_.scenario)).stem(), arguments_.repeat);
+    timeline_.prepare(scenario, std::filesystem::path(source_name(arguments_.scenario)).stem(),
+                      arguments_.repeat);
 
     const auto simulate_seed = [&](std::size_t seed) {
       scenario.seed += static_cast<std::int64_t>(seed);

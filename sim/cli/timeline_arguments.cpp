@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <sstream>
 
+#include "models/jobs/loads/requests.hpp"
 #include "sim/cli/arguments.hpp"
+#include "sim/report/charts/latency_chart.hpp"
 #include "sim/report/charts/timeline_report.hpp"
 
 namespace pinsim {
@@ -13,6 +15,8 @@ void TimelineArguments::declare(Options& options) {
               "Draw each thread's time and each cgroup's pool and debt (.svg, .png)");
   options.add("--trace", "FILE", trace_path_, "Write the same as JSON that Perfetto opens");
   options.add("--window", "FROM..TO", window_, "The simulated time that those two cover, such as 1s..1.5s");
+  options.add("--latency", "FILE", latency_path_,
+              "Draw the distribution of the requests' latency (.svg, .png)");
 }
 
 void TimelineArguments::read_window() {
@@ -28,15 +32,24 @@ void TimelineArguments::read_window() {
   if (timeline_.to <= timeline_.from) throw InputError("--window: it must end after it starts");
 }
 
-void TimelineArguments::prepare(const std::string& title, int repeat) {
+void TimelineArguments::prepare(const Scenario& scenario, const std::string& title, int repeat) {
   title_ = title;
   const bool records = !trace_path_.empty() || !picture_path_.empty();
   if (!records && !window_.empty()) throw InputError("--window needs --timeline or --trace");
-  if (records && repeat > 1)
-    throw InputError("--timeline and --trace show one run; choose it with --set seed=N, not --repeat");
+  if ((records || !latency_path_.empty()) && repeat > 1)
+    throw InputError(
+        "--latency, --timeline and --trace show one run; choose it with --set seed=N, not --repeat");
   if (trace_path_ == "-") throw InputError("--trace: name a file, since the result goes to standard output");
   if (!window_.empty()) read_window();
   if (!trace_path_.empty()) trace_.emplace(trace_path_);
+  if (!latency_path_.empty()) {
+    if (std::ranges::none_of(scenario.jobs,
+                             [](const JobSpec& job) { return latencies_of(*job.job).has_value(); }))
+      throw InputError("--latency: the scenario has no `requests` job");
+    image_type(latency_path_);
+    require_gnuplot();
+    latency_.emplace(latency_path_);
+  }
   if (picture_path_.empty()) return;
   image_type(picture_path_);
   require_gnuplot();
@@ -45,7 +58,12 @@ void TimelineArguments::prepare(const std::string& title, int repeat) {
 }
 
 Result TimelineArguments::simulate_recording(Scenario& scenario) {
-  if (!trace_ && !picture_) return simulate(scenario);
+  Result result = trace_ || picture_ ? simulate_with_timeline(scenario) : simulate(scenario);
+  if (latency_) latency_->from_child.write(latency_chart(scenario, title_).render(image_type(latency_path_)));
+  return result;
+}
+
+Result TimelineArguments::simulate_with_timeline(Scenario& scenario) {
   const std::size_t room = timeline_.room;
   Result result = simulate(scenario, &timeline_);
   if (timeline_.cut_short) {
@@ -67,7 +85,7 @@ Result TimelineArguments::simulate_recording(Scenario& scenario) {
 }
 
 void TimelineArguments::commit() {
-  for (std::optional<Output>* output : {&trace_, &picture_}) {
+  for (std::optional<Output>* output : {&trace_, &picture_, &latency_}) {
     if (!*output) continue;
     (*output)->file.stream() << (*output)->from_child.read();
     (*output)->file.commit();

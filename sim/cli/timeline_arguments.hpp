@@ -1,4 +1,4 @@
-// The options of `run` that record what each thread did: --trace, --timeline and --window.
+// The options of `run` that record more than its figures: --trace, --timeline, --window and --latency.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ class TimelineArguments {
   void declare(Options& options);
 
   // Refuses bad arguments before anything runs.
-  void prepare(const std::string& title, int repeat);
+  void prepare(const Scenario& scenario, const std::string& title, int repeat);
 
   // In the child: simulates, and hands the files' contents back.
   Result simulate_recording(Scenario& scenario);
@@ -31,14 +31,17 @@ class TimelineArguments {
   };
 
   void read_window();
+  Result simulate_with_timeline(Scenario& scenario);
 
   std::string trace_path_;
   std::string picture_path_;
+  std::string latency_path_;
   std::string window_;
   std::string title_;
   Timeline timeline_;
   std::optional<Output> trace_;
   std::optional<Output> picture_;
+  std::optional<Output> latency_;
 };
 
 }  // namespace pinsim

@@ -1,17 +1,20 @@
 #include "sim/scenario/document.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
 #include <span>
 #include <utility>
 
+#include "models/jobs/loads/requests.hpp"
 #include "sim/io/configs.hpp"
 #include "sim/io/text.hpp"
 #include "sim/scenario/data_sheet.hpp"
 #include "sim/scenario/declared.hpp"
 #include "sim/scenario/presets.hpp"
+#include "sim/scenario/time_lists.hpp"
 #include "sim/scenario/yaml.hpp"
 
 namespace pinsim {
@@ -102,6 +105,50 @@ void apply(Node& document, Override change) {
   *node = std::move(change.value);
 }
 
+// The paths that one with a * in it stands for, among the names that the document has.
+void find_matches(const Node* node, std::span<const std::string> steps, const std::string& walked,
+                  std::vector<std::string>& paths) {
+  if (steps.empty()) return paths.push_back(walked);
+  const std::string& step = steps.front();
+  if (step.find('*') == std::string::npos) {
+    return find_matches(node != nullptr ? node->find(step) : nullptr, steps.subspan(1),
+                        join_path(walked, step), paths);
+  }
+  for (std::size_t index = 0; node != nullptr && index < node->children.size(); ++index) {
+    const std::string name = node->is_list() ? std::to_string(index) : node->children[index].name;
+    if (fnmatch(step.c_str(), name.c_str(), 0) == 0)
+      find_matches(&node->children[index], steps.subspan(1), join_path(walked, name), paths);
+  }
+}
+
+// `jobs.*.load` is meant for the jobs whose type has a load.
+bool is_for_another_type(const Node& document, const std::string& path) {
+  const std::vector<std::string> steps = split(path, '.');
+  if (steps.size() < 3 || steps[0] != "jobs" || !declaration_at("jobs.any." + steps[2]).kind) return false;
+  const Node* job = document.find("jobs")->find(steps[1]);
+  const Node* type = job != nullptr ? job->find("type") : nullptr;
+  if (type == nullptr || std::ranges::count(job_types(), type->text, &JobType::name) == 0) return false;
+  JobSpec spec;
+  const Key section = Keys::section_of("", spec);
+  section.entries().front().set(type->text);
+  return !find_key(section, steps[2]);
+}
+
+void apply_to_matches(Node& document, const Override& change) {
+  std::vector<std::string> paths;
+  find_matches(&document, steps_of(change), "", paths);
+  if (paths.empty()) change.value.place.fail(change.path, "the * matches no name in the scenario");
+  std::erase_if(paths, [&document](const std::string& path) { return is_for_another_type(document, path); });
+  if (paths.empty()) change.value.place.fail(change.path, "none of the jobs that the * matches has this key");
+  for (const std::string& path : paths) apply(document, {path, change.value});
+}
+
+// Under `sweep` and `baseline` a * is part of a key, which is matched at each point.
+bool has_wildcard(const Override& change) {
+  return change.path.find('*') != std::string::npos && !change.path.starts_with("sweep.") &&
+         !change.path.starts_with("baseline.");
+}
+
 void place_all(Node& node, const Place& place) {
   node.place = place;
   for (Node& child : node.children) place_all(child, place);
@@ -190,7 +237,13 @@ std::vector<Override> read_overrides(const Node& map, const std::string& path) {
 Node with_overrides(Node document, std::vector<Override> overrides) {
   std::ranges::stable_sort(overrides, {},
                            [](const Override& change) { return std::ranges::count(change.path, '.'); });
-  for (Override& change : overrides) apply(document, std::move(change));
+  for (Override& change : overrides) {
+    if (has_wildcard(change)) {
+      apply_to_matches(document, change);
+    } else {
+      apply(document, std::move(change));
+    }
+  }
   return document;
 }
 
@@ -210,6 +263,7 @@ Node expand(Node document, Presets presets) {
 
 Scenario resolve(Node document) {
   document = expand(std::move(document));
+  spell_out_time_lists(document);
   refuse_misspelt_names(document, "jobs");
   refuse_misspelt_names(document, "cgroups");
 
@@ -225,6 +279,10 @@ Scenario resolve(Node document) {
   try {
     if (const Node* machine = document.find("machine"))
       check_under("machine", [&] { complete_machine(scenario.machine, *machine); });
+    std::vector<NamedJob> jobs;
+    jobs.reserve(scenario.jobs.size());
+    for (const JobSpec& job : scenario.jobs) jobs.push_back({job.name, job.job.get(), job.instances});
+    check_under("jobs", [&] { connect_calls(jobs); });
     static_cast<void>(scenario.check());
   } catch (const BadKey& bad) {
     document.fail_at(bad.path, bad.what());

@@ -31,7 +31,7 @@ inline constexpr std::array document_keys{
 Node load_scenario(const std::string& name);
 
 struct Override {
-  std::string path;  // dotted; a list's entries count from 0
+  std::string path;  // dotted; a list's entries count from 0, and a * matches names
   Node value;
 };
 

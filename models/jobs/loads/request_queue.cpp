@@ -1,7 +1,6 @@
 #include "models/jobs/loads/request_queue.hpp"
 
 #include <cmath>
-#include <numbers>
 
 namespace pinsim {
 
@@ -9,111 +8,127 @@ void ArrivalSpec::declare(Keys& keys) {
   constexpr int most_at_once = 1'000'000;
   keys.duration("interval", interval_ns, "Open loop: the time between arrivals, however slow the answers.")
       .range(100, 365 * day)
-      .in_place_of({"clients"});
+      .in_place_of({"clients", "rate", "replay"});
+  keys.number("rate", per_second, "Open loop: requests a second.")
+      .range(1e-6, 1e7)
+      .in_place_of({"clients", "interval", "replay"});
+  replay
+      .declare(keys, "replay",
+               "Open loop: a request log's file, or the gap before each arrival: 0ms 12ms 300us. At its end "
+               "it starts again.")
+      .in_place_of({"clients", "interval", "rate"});
+  keys.number("load", load, "Open loop: multiplies the rate of arrivals.").range(1e-3, 1e3);
   keys.count("batch", batch, "Open loop: requests that arrive together.").range(1, most_at_once);
   keys.count("clients", clients, "Closed loop: each sends its next request when its last is answered.")
       .range(1, most_at_once)
-      .in_place_of({"interval"});
+      .in_place_of({"interval", "rate", "replay"});
   keys.duration("think_time", think_time_ns, "Closed loop: a client's pause after each answer.");
   keys.count("count", count,
              "Arrivals of a batch, or requests from each client; without it the job is endless.")
       .range(1, 1e12);
   keys.choice("arrivals", gaps, {"fixed", "poisson"},
-              "Whether `interval` and `think_time` are exact, or the means of exponential draws.");
+              "Whether `interval`, `rate` and `think_time` are exact, or the means of random draws.");
 }
 
-void ArrivalSpec::check() const {
-  if (!interval_ns && !clients) {
-    throw BadKey("", "say how requests arrive: every `interval`, or from a number of `clients`");
+void ArrivalSpec::check(bool is_called) const {
+  replay.check("replay");
+  if (!is_open() && !clients && !is_called) {
+    throw BadKey("",
+                 "say how requests arrive: every `interval`, at a `rate`, by `replay` of a log, or from a "
+                 "number of `clients`");
   }
-  if (clients && batch != 1) {
-    throw BadKey("batch", "it needs `interval`: a client sends one request at a time");
+  if (is_called && count) throw BadKey("count", "a job that is called must go on for as long as its callers");
+  if (!is_open() && batch != 1) {
+    throw BadKey("batch", "it needs `interval` or `rate`: a client sends one request at a time");
   }
-  if (interval_ns && think_time_ns != 0) throw BadKey("think_time", "it needs `clients`, not `interval`");
+  if (!is_open() && load != 1) throw BadKey("load", "it needs open arrivals: `interval`, `rate` or `replay`");
+  if (!clients && think_time_ns != 0) throw BadKey("think_time", "it needs `clients`, not `interval`");
+  if (is_open() && mean_gap_ns() < 100) throw BadKey("", "the limit is 10 million arrivals a second");
 }
 
-void WorkSpec::declare(Keys& keys) {
-  keys.duration("work", mean_ns, "CPU time for each request, alone on a core; the mean, if it is random.")
-      .required()
-      .range(100, 365 * day);
-  keys.choice("work_distribution", distribution, {"fixed", "exponential", "lognormal"},
-              "How the work varies from request to request.");
-  keys.number("work_spread", spread, "Lognormal work: its standard deviation over its mean.").range(0, 100);
+FineNanos ArrivalSpec::mean_gap_ns() const {
+  if (per_second) return batch * static_cast<FineNanos>(second) / *per_second / load;
+  return (interval_ns ? static_cast<FineNanos>(*interval_ns) : replay.mean()) / load;
 }
 
-FineNanos WorkSpec::draw(Random& random) const {
-  const auto mean = static_cast<FineNanos>(mean_ns);
-  if (distribution == Distribution::fixed) return mean;
-  if (distribution == Distribution::exponential) return random.exponential(mean);
-  const double radius = std::sqrt(random.exponential(2));  // Box and Muller's transform
-  const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
-  const double variance = std::log1p(spread * spread);
-  return mean * std::exp(normal * std::sqrt(variance) - variance / 2);
-}
-
-RequestQueue::RequestQueue(const ArrivalSpec& spec, const Random& random, Nanos start)
-    : spec_(spec), coming_{random, {.arrived_at = start}}, oldest_(coming_) {
+RequestQueue::RequestQueue(const ArrivalSpec& spec, const Random& random, Nanos start, int instance)
+    : batches_left_(spec.count.value_or(never)),
+      batch_(spec.batch),
+      is_open_(spec.is_open()),
+      spec_(spec),
+      replayed_(spec.replay.first_for(instance)),
+      random_(random) {
   // A random stream has no reason to begin with an arrival.
-  const bool staggered = spec.gaps == ArrivalSpec::Gaps::poisson;
-  for (int client = 0; client < spec.clients.value_or(0); ++client) {
-    thinking_.push({.arrived_at = start + (staggered ? gap(spec.think_time_ns, coming_.random) : 0)});
+  const bool staggered = spec.gaps == ArrivalSpec::Gaps::poisson || spec.replay.given();
+  const auto first = [&] { return start + (staggered ? gap() : 0); };
+  if (is_open_) next_arrival_ = first();
+  for (int client = 0; client < spec.clients.value_or(0); ++client) thinking_.push({.arrived_at = first()});
+  if (spec.clients) next_arrival_ = thinking_.top().arrived_at;
+}
+
+Nanos RequestQueue::gap() {
+  if (used_gaps_ < gaps_.size()) return gaps_[used_gaps_++];
+  const FineNanos mean_ns = is_open_ ? spec_.mean_gap_ns() : static_cast<FineNanos>(spec_.think_time_ns);
+  for (Nanos& gap_ns : gaps_) {
+    const FineNanos exact_ns = spec_.replay.given()
+                                   ? spec_.replay[replayed_++ % spec_.replay.size()] / spec_.load
+                               : spec_.gaps == ArrivalSpec::Gaps::fixed ? mean_ns
+                                                                        : random_.exponential(mean_ns);
+    gap_ns = round_to_nanos(std::min<FineNanos>(exact_ns, longest_step_ns));
   }
-  if (spec.interval_ns && staggered) coming_.batch.arrived_at += gap(*spec.interval_ns, coming_.random);
-  oldest_ = coming_;
+  used_gaps_ = 1;
+  return gaps_.front();
 }
 
-Nanos RequestQueue::gap(Nanos mean_ns, Random& random) const {
-  if (spec_.gaps == ArrivalSpec::Gaps::fixed) return mean_ns;
-  return round_to_nanos(random.exponential(static_cast<double>(mean_ns)));
-}
-
-void RequestQueue::advance(Cursor& cursor) const {
-  Request& batch = cursor.batch;
-  batch.arrived_at = is_last(batch) ? never : batch.arrived_at + gap(*spec_.interval_ns, cursor.random);
-  ++batch.round;
-}
-
-Nanos RequestQueue::next_arrival() const {
-  if (spec_.interval_ns) return coming_.batch.arrived_at;
-  return thinking_.empty() ? never : thinking_.top().arrived_at;
-}
-
-int RequestQueue::admit_next() {
-  if (spec_.interval_ns) {
-    advance(coming_);
+int RequestQueue::admit_next(FineNanos stalled_ns) {
+  admit({next_arrival_, is_open_ ? 0 : thinking_.top().round, nullptr, stalled_ns}, batch_);
+  if (is_open_) {
+    next_arrival_ = --batches_left_ == 0 ? never : next_arrival_ + gap();
   } else {
-    sent_.push_back(thinking_.top());
     thinking_.pop();
+    next_arrival_ = thinking_.empty() ? never : thinking_.top().arrived_at;
   }
-  waiting_ += spec_.batch;
-  unanswered_ += spec_.batch;
-  return spec_.batch;
+  return batch_;
+}
+
+// An open loop's backlog has no bound. Once it is very long, neighbours are taken as evenly spaced, which
+// moves a wait by less than one part in ten thousand.
+void RequestQueue::admit(const Request& request, int count) {
+  constexpr std::size_t most_apart = 1 << 16;
+  waiting_ += count;
+  unanswered_ += count;
+  if (runs_.size() - oldest_ > most_apart && is_open_) [[unlikely]] {
+    Run& last = runs_.back();
+    if (last.count + count <= waiting_ >> 14 && last.first.caller == nullptr && request.caller == nullptr) {
+      last.count += count;
+      last.spacing_ns = (request.arrived_at - last.first.arrived_at) / (last.count - 1);
+      return;
+    }
+  }
+  runs_.push_back({request, count});
 }
 
 Request RequestQueue::take() {
   --waiting_;
-  const Request request = spec_.clients ? sent_.front() : oldest_.batch;
-  if (spec_.clients) {
-    sent_.pop_front();
-  } else if (++taken_from_oldest_ == spec_.batch) {
-    taken_from_oldest_ = 0;
-    advance(oldest_);
+  Run& run = runs_[oldest_];
+  const Request request = run.first;
+  run.first.arrived_at += run.spacing_ns;
+  if (--run.count == 0 && 2 * ++oldest_ > runs_.size()) {
+    runs_.erase(runs_.begin(), runs_.begin() + static_cast<std::ptrdiff_t>(std::exchange(oldest_, 0)));
   }
   return request;
 }
 
 void RequestQueue::count_waits(Histogram& waits, Nanos now) const {
-  for (const Request& request : sent_) waits.add_unfinished(now - request.arrived_at);
-  Cursor cursor = oldest_;
-  for (int taken = taken_from_oldest_; cursor.batch.round < coming_.batch.round; taken = 0, advance(cursor)) {
-    waits.add_unfinished(now - cursor.batch.arrived_at, spec_.batch - taken);
-  }
+  for (const Run& run : std::span(runs_).subspan(oldest_))
+    waits.add_unfinished(now - run.first.arrived_at, run.count);
 }
 
 void RequestQueue::answer(const Request& request, Nanos now) {
   --unanswered_;
-  if (spec_.interval_ns || is_last(request)) return;
-  thinking_.push({.arrived_at = now + gap(spec_.think_time_ns, coming_.random), .round = request.round + 1});
+  if (is_open_ || request.caller != nullptr || request.round + 1 == spec_.count) return;
+  thinking_.push({.arrived_at = now + gap(), .round = request.round + 1});
+  next_arrival_ = thinking_.top().arrived_at;
 }
 
 }  // namespace pinsim

@@ -1,23 +1,27 @@
 // The requests of one service, from their arrival until a thread takes them.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <queue>
 #include <utility>
 #include <vector>
 
 #include "models/core/histogram.hpp"
-#include "models/core/keys.hpp"
-#include "models/core/random.hpp"
+#include "models/jobs/loads/request_work.hpp"
 
 namespace pinsim {
+
+class Task;
 
 struct ArrivalSpec {
   enum class Gaps { fixed, poisson };
 
   std::optional<Nanos> interval_ns;
+  std::optional<double> per_second;
+  TimeList replay;
+  double load = 1;
   int batch = 1;
   std::optional<int> clients;
   Nanos think_time_ns = 0;
@@ -25,43 +29,39 @@ struct ArrivalSpec {
   Gaps gaps = Gaps::fixed;
 
   void declare(Keys& keys);
-  void check() const;  // throws BadKey
-};
+  void check(bool is_called) const;  // throws BadKey
 
-struct WorkSpec {
-  enum class Distribution { fixed, exponential, lognormal };
-
-  Nanos mean_ns = 0;
-  Distribution distribution = Distribution::fixed;
-  double spread = 1;
-
-  void declare(Keys& keys);
-  [[nodiscard]] FineNanos draw(Random& random) const;
+  [[nodiscard]] bool is_open() const { return interval_ns || per_second || replay.given(); }
+  [[nodiscard]] FineNanos mean_gap_ns() const;  // between an open loop's batches
 };
 
 struct Request {
   Nanos arrived_at = 0;
-  std::int64_t round = 0;  // how many its sender sent before it
+  std::int64_t round = 0;    // how many its client sent before it
+  Task* caller = nullptr;    // another job's thread, which sleeps until the answer
+  FineNanos stalled_ns = 0;  // how long the service had been throttled when it came
 };
 
 // It only says what comes next; the service keeps the clock.
 class RequestQueue {
  public:
-  RequestQueue(const ArrivalSpec& spec, const Random& random, Nanos start);
+  RequestQueue(const ArrivalSpec& spec, const Random& random, Nanos start, int instance = 0);
 
-  [[nodiscard]] Nanos next_arrival() const;  // never, if none is on its way
-  int admit_next();                          // returns how many came
+  [[nodiscard]] Nanos next_arrival() const { return next_arrival_; }  // never, if none is on its way
+  int admit_next(FineNanos stalled_ns = 0);                           // returns how many came
+  void admit(const Request& request, int count = 1);
   [[nodiscard]] std::int64_t waiting() const { return waiting_; }
   Request take();                                       // the oldest
   void count_waits(Histogram& waits, Nanos now) const;  // of those that no thread has taken
   void answer(const Request& request, Nanos now);
-  [[nodiscard]] bool all_answered() const { return unanswered_ == 0 && next_arrival() == never; }
+  [[nodiscard]] bool all_answered() const { return unanswered_ == 0 && next_arrival_ == never; }
 
  private:
-  // A place in the sequence of an open loop's batches.
-  struct Cursor {
-    Random random;
-    Request batch;
+  // Requests that came together, or evenly spaced.
+  struct Run {
+    Request first;
+    std::int64_t count = 1;
+    Nanos spacing_ns = 0;
   };
   struct ArrivesLater {
     bool operator()(const Request& left, const Request& right) const {
@@ -69,22 +69,23 @@ class RequestQueue {
     }
   };
 
-  [[nodiscard]] Nanos gap(Nanos mean_ns, Random& random) const;
-  [[nodiscard]] bool is_last(const Request& request) const { return request.round + 1 == spec_.count; }
-  void advance(Cursor& cursor) const;
+  Nanos gap();
 
-  const ArrivalSpec& spec_;
+  Nanos next_arrival_ = never;
   std::int64_t waiting_ = 0;
   std::int64_t unanswered_ = 0;
+  std::int64_t batches_left_;
+  int batch_;
+  bool is_open_;
+  std::vector<Run> runs_;
+  std::size_t oldest_ = 0;
+  std::size_t used_gaps_ = 32;
+  std::array<Nanos, 32> gaps_{};  // many at once, while the generator is in the cache
 
-  // An open loop's backlog has no bound, so it is not stored: a second cursor makes the same draws again.
-  Cursor coming_;
-  Cursor oldest_;
-  int taken_from_oldest_ = 0;
-
-  // A closed loop has one request for each client.
-  std::priority_queue<Request, std::vector<Request>, ArrivesLater> thinking_;
-  std::deque<Request> sent_;
+  const ArrivalSpec& spec_;
+  std::size_t replayed_;
+  std::priority_queue<Request, std::vector<Request>, ArrivesLater> thinking_;  // one for each client
+  Random random_;
 };
 
 }  // namespace pinsim

@@ -17,8 +17,8 @@ struct StepRunner::Walk {
   const Step* transfer = nullptr;
 };
 
-StepRunner::StepRunner(Process& process, const StepSetting& setting, std::int64_t units)
-    : process_(process), setting_(setting) {
+StepRunner::StepRunner(Process& process, const StepSetting& setting, std::int64_t units, Call call)
+    : process_(process), setting_(setting), call_(std::move(call)) {
   for (const std::string& name : setting.locks)
     locks_.emplace_back(process.system, process.ledger.lock_class(name));
   for (const int id : setting.memory_nodes.value_or(IndexSet()))
@@ -92,6 +92,8 @@ Stretch StepRunner::advance(Task& task, Walk& walk) {
         co_await task.spin_until(writes.done_at, lock->stats().spinning);
       } else if (step.sleep_ns) {
         co_await task.sleep_for(*step.sleep_ns);
+      } else if (step.call) {
+        co_await call_(task, *step.call);
       } else {
         walk.transfer = &step;
         co_return;

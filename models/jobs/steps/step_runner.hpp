@@ -11,8 +11,10 @@ namespace pinsim {
 
 class StepRunner {
  public:
+  using Call = std::function<Wait(Task& caller, const std::string& job)>;
+
   // The job has `units` in all, numbered from 0.
-  StepRunner(Process& process, const StepSetting& setting, std::int64_t units);
+  StepRunner(Process& process, const StepSetting& setting, std::int64_t units, Call call = {});
 
   // Runs the steps for each unit from `first` up to `end`, and returns where it stopped: at `end`, unless it
   // is interruptible and the thread has seen a signal.
@@ -33,6 +35,7 @@ class StepRunner {
 
   Process& process_;
   const StepSetting& setting_;
+  Call call_;
   std::deque<Rwsem> locks_;
   std::vector<int> nodes_;
   std::int64_t units_per_node_;

@@ -30,6 +30,8 @@ void Step::declare(Keys& keys) {
   keys.size("read_disk", disk_bytes, "Sleep until this much has been read from a disk.").range(1, TiB);
   keys.size("receive", receive_bytes, "Sleep until this much has come over a link.").range(1, TiB);
   keys.name("from", from, "That disk or link.");
+  keys.name("call", call,
+            "In a `requests` job: send a request to this other one, and sleep until its answer.");
   keys.count("every", every, "Only in the first unit, and then once in so many.").range(1, 1e15);
 }
 
@@ -62,8 +64,8 @@ std::int64_t StepSetting::batch_units(const Steps& steps, const MachineSpec& mac
   return static_cast<std::int64_t>(std::clamp<double>(units, 1, any_number));
 }
 
-StepCheck::StepCheck(const StepSetting& setting, const CheckContext& context)
-    : setting_(setting), context_(context) {
+StepCheck::StepCheck(const StepSetting& setting, const CheckContext& context, Calls calls)
+    : setting_(setting), context_(context), calls_(calls) {
   const std::vector<std::string>& locks = setting.locks;
   if (locks.size() > max_locks) throw BadKey("locks", fmt::format("the limit is {} locks", max_locks));
   for (auto lock = locks.begin(); lock != locks.end(); ++lock) {
@@ -124,17 +126,19 @@ void StepCheck::follow(const std::string& key, const Steps& steps, std::size_t h
 }
 
 void StepCheck::check_action(const Step& step) const {
-  const std::array actions{
-      step.compute_ns.has_value(), step.clear_bytes.has_value(), step.read_bytes.has_value(),
-      step.read_lock.has_value(),  step.write_lock.has_value(),  step.unlock.has_value(),
-      step.sleep_ns.has_value(),   step.disk_bytes.has_value(),  step.receive_bytes.has_value()};
+  const std::array actions{step.compute_ns.has_value(),    step.clear_bytes.has_value(),
+                           step.read_bytes.has_value(),    step.read_lock.has_value(),
+                           step.write_lock.has_value(),    step.unlock.has_value(),
+                           step.sleep_ns.has_value(),      step.disk_bytes.has_value(),
+                           step.receive_bytes.has_value(), step.call.has_value()};
   const auto given = std::ranges::count(actions, true);
   if (given > 1) throw BadKey("", "a step does one thing: start a new one with `-`");
   if (given == 0) {
-    throw BadKey(
-        "",
-        "a step needs one of compute, clear, read, read_lock, write_lock, unlock, sleep, read_disk, receive");
+    throw BadKey("",
+                 "a step needs one of compute, clear, read, read_lock, write_lock, unlock, sleep, read_disk, "
+                 "receive, call");
   }
+  if (step.call && calls_ == Calls::refused) throw BadKey("call", "only a `requests` job can call another");
   if (step.disk_bytes || step.receive_bytes) return check_device(step);
   if (step.from) throw BadKey("from", "only read_disk and receive have a source");
 }

@@ -22,6 +22,7 @@ struct Step {
   std::optional<Bytes> disk_bytes;
   std::optional<Bytes> receive_bytes;
   std::optional<std::string> from;
+  std::optional<std::string> call;
   std::int64_t every = 1;
 
   void declare(Keys& keys);
@@ -30,6 +31,11 @@ struct Step {
 
   // It neither waits nor makes another thread wait, so it can be merged with the same step of the next unit.
   [[nodiscard]] bool is_quiet() const { return compute_ns || clear_bytes || read_bytes; }
+
+  // In every unit, so that an endless loop of it cannot stop the clock.
+  [[nodiscard]] bool takes_time() const {
+    return every == 1 && (compute_ns >= 100 || sleep_ns >= 100 || memory_bytes() > 0 || from || call);
+  }
 };
 
 using Steps = std::vector<Step>;
@@ -50,7 +56,8 @@ struct StepSetting {
 // Follows one thread through its lists of steps, in the order in which it runs them. Throws BadKey.
 class StepCheck {
  public:
-  StepCheck(const StepSetting& setting, const CheckContext& context);
+  enum class Calls { refused, allowed };
+  StepCheck(const StepSetting& setting, const CheckContext& context, Calls calls = Calls::refused);
 
   // A list that is run once, and may leave locks held for a later one.
   void once(const std::string& key, const Steps& steps, double times = 1);
@@ -81,6 +88,7 @@ class StepCheck {
 
   const StepSetting& setting_;
   const CheckContext& context_;
+  Calls calls_;
   std::vector<Hold> holds_;
   std::set<std::string> taken_;
   std::set<std::pair<std::string, std::string>> orders_;  // the second was taken inside the first

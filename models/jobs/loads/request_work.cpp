@@ -1,0 +1,77 @@
+#include "models/jobs/loads/request_work.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numbers>
+
+namespace pinsim {
+
+void WorkSpec::declare(Keys& keys) {
+  keys.duration("work", mean_ns,
+                "CPU time for each request, alone on a core; the mean, if it varies. It is required unless "
+                "there are `work_samples` or `steps`.")
+      .range(100, 365 * day);
+  keys.choice("work_distribution", distribution, {"fixed", "exponential", "lognormal"},
+              "How the work varies from request to request.");
+  keys.number("work_spread", spread, "Lognormal work: its standard deviation over its mean.").range(0, 100);
+}
+
+void WorkSpec::draw(Random& random, std::span<FineNanos> works) const {
+  const auto mean = static_cast<FineNanos>(mean_ns.value_or(0));
+  if (distribution != Distribution::lognormal) {
+    for (FineNanos& work : works)
+      work = distribution == Distribution::fixed ? mean : random.exponential(mean);
+    return;
+  }
+  const double variance = std::log1p(spread * spread);
+  const double deviation = std::sqrt(variance);
+  for (FineNanos& work : works) {
+    const double radius = std::sqrt(random.exponential(2));  // Box and Muller's transform
+    const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
+    work = mean * std::exp(normal * deviation - variance / 2);
+  }
+}
+
+FineNanos WorkSpec::draw(Random& random) const {
+  FineNanos work = 0;
+  draw(random, {&work, 1});
+  return work;
+}
+
+void SampleSpec::declare(Keys& keys) {
+  works.declare(
+      keys, "work_samples",
+      "Observed CPU times of requests, in place of a law: 2ms 1.5ms 40ms. `work` rescales their mean.");
+  delays.declare(keys, "delay_samples",
+                 "For each of those, latency that needs no thread and no CPU, such as the network's.");
+  keys.choice("sample_order", order, {"random", "in_turn"},
+              "Whether samples are drawn, or taken in turn, which keeps each with its arrival in `replay`.");
+}
+
+void SampleSpec::check(const WorkSpec& law, Remarks& remarks) const {
+  works.check("work_samples");
+  delays.check("delay_samples");
+  if (works.given() && works.mean() < 100) throw BadKey("work_samples", "their mean must be 100 ns or more");
+  if (works.given() && law.distribution != WorkSpec::Distribution::fixed) {
+    throw BadKey("work_distribution", "`work_samples` are a distribution already: leave one out");
+  }
+  if (delays.given() && delays.size() != works.size()) {
+    throw BadKey("delay_samples", fmt::format("there are {}, and {} `work_samples`: each needs one",
+                                              delays.size(), works.size()));
+  }
+  if (law.spread != 1 && law.distribution != WorkSpec::Distribution::lognormal) {
+    remarks.warn("work_spread has no effect without work_distribution: lognormal");
+  }
+}
+
+Demands::Demand Demands::next_sample() {
+  const TimeList& works = samples_.works;
+  const std::size_t index = samples_.order == SampleSpec::Order::in_turn
+                                ? next_sample_++ % works.size()
+                                : static_cast<std::size_t>(random_.below(std::ssize(works)));
+  return {works[index] * (samples_.mean_work(law_) / works.mean()),
+          samples_.delays.given() ? round_to_nanos(samples_.delays[index]) : 0};
+}
+
+}  // namespace pinsim

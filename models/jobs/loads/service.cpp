@@ -1,0 +1,249 @@
+#include "models/jobs/loads/service.hpp"
+
+#include <fmt/format.h>
+
+namespace pinsim {
+namespace {
+
+// A pool's threads take turns, so on a large node each has left the cache by the time that it is woken.
+void prefetch(const void* object, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += 64)
+    __builtin_prefetch(static_cast<const char*>(object) + at, 1, 2);
+}
+
+}  // namespace
+
+Service::Service(Thread& main, const ServiceSpec& spec, Latencies& latencies, StepRunner::Call call)
+    : events_(main.system.events),
+      process_(main.process),
+      latencies_(latencies),
+      spec_(spec),
+      demands_(spec.work, spec.samples, process_.random, process_.instance),
+      queue_(spec.arrivals, Random(process_.random.below(never), "arrivals"), events_.now(),
+             process_.instance),
+      attributes_(main.task.attributes()),
+      workers_(spec.threads),
+      collector_(spec.collector, spec.threads),
+      steps_(process_, spec.step_setting, spec.arrivals.count.value_or(1), std::move(call)) {
+  if (!latencies.started_at) latencies.started_at = events_.now();
+  admit_arrivals(0);
+}
+
+void Service::run(Thread& main) {
+  const bool has_surplus = spec_.threads > 4 * std::ceil(allowed_cpus());
+  if (has_surplus && spec_.spin_per_thread_ns == 0 && !spec_.collector.every_ns && spec_.steps.empty()) {
+    main.system.remarks.note(
+        "a pool has many more threads than CPUs, and here they cost nothing; in a runtime such as Go's or "
+        "the "
+        "JVM they do: see `spin_per_thread` and `collector`");
+  }
+  main.run_on_threads(spec_.threads + spec_.collector.thread_count(spec_.threads),
+                      [this](Thread& thread, int index) {
+                        spec_.remote.apply_to(thread.task);
+                        if (index < spec_.threads) return work(thread, workers_[index]);
+                        thread.run(collector_.collect(thread.task));
+                      });
+}
+
+// Devices are the engine's, so the stretch ends where a request has steps to take.
+void Service::work(Thread& thread, Worker& worker) {
+  worker.task = &thread.task;
+  stalled_ns();
+  ++awake_threads_;
+  while (true) {
+    Stretch stretch = serve(worker);
+    worker.frame = stretch.handle().address();
+    thread.run(std::move(stretch));
+    if (worker.request.arrived_at == never) break;
+    steps_.run_once(thread, spec_.steps, stepped_++);
+    tally(worker, &LatencyParts::blocked);
+  }
+  while (wake_one(thread.task.cpu())) {
+  }
+  collector_.shut_down(thread.task);
+}
+
+Stretch Service::serve(Worker& worker) {
+  Task& task = *worker.task;
+  const FineNanos spin_ns = static_cast<FineNanos>(spec_.spin_per_thread_ns) * (spec_.threads - 1);
+  while (true) {
+    if (worker.request.arrived_at != never) {
+      answer(worker);
+      if (spec_.remote.cgroup) task.system.scheduler.charge_now(task);
+      co_await task.on_cpu();
+    }
+    bool was_asleep = false;
+    while (queue_.waiting() == 0) {
+      if (spin_ns > 0) {
+        co_await task.compute(spin_ns);
+        worker.cpu_time = task.system.scheduler.cpu_time(task);
+        if (queue_.waiting() > 0) break;
+      }
+      if (queue_.all_answered() && !spec_.is_called) co_return;
+      co_await rest(worker);
+      was_asleep = true;
+    }
+    const FineNanos work_ns = take(worker, was_asleep);
+    if (spec_.collector.every_ns) {
+      co_await compute_between_collections(worker, work_ns);
+    } else {
+      co_await task.compute(work_ns);
+      tally(worker, &LatencyParts::waiting_for_cpu,
+            round_to_nanos(std::min<FineNanos>(work_ns, longest_step_ns)));
+    }
+    if (!spec_.steps.empty()) co_return;
+  }
+}
+
+Stretch Service::compute_between_collections(Worker& worker, FineNanos work_ns) {
+  Task& task = *worker.task;
+  while (work_ns > 0) {
+    if (collector_.stops_pool()) {
+      tally(worker, &LatencyParts::waiting_for_cpu);
+      const FineNanos stalled_before_ns = stalled_ns();
+      const LatencyParts before = worker.parts;
+      while (collector_.stops_pool()) co_await collector_.wait_for_end(task);
+      tally(worker, &LatencyParts::blocked);
+      const FineNanos collector_throttled_ns =
+          std::min(stalled_ns() - stalled_before_ns, worker.parts.blocked - before.blocked);
+      worker.parts.blocked -= collector_throttled_ns;
+      worker.parts.throttled += collector_throttled_ns;
+    }
+    const FineNanos piece_ns = collector_.begin_piece(work_ns);
+    work_ns -= piece_ns;
+    co_await task.compute(piece_ns);
+    collector_.end_piece(task);
+  }
+  tally(worker, &LatencyParts::waiting_for_cpu);
+}
+
+// A request that finds a thread asleep waits only for that thread to get a CPU.
+inline FineNanos Service::take(Worker& worker, bool was_asleep) {
+  const Nanos now = events_.now();
+  const Demands::Demand demand = demands_.next();
+  worker.request = queue_.take();
+  worker.delay_ns = demand.delay_ns;
+  worker.tallied_at = now;
+  worker.throttled = static_cast<FineNanos>(static_cast<Nanos>(worker.task->throttled.read(now)));
+  const auto waited_ns = static_cast<FineNanos>(now - worker.request.arrived_at);
+  worker.parts = {.throttled = std::min(waited_ns, stalled_ns() - worker.request.stalled_ns),
+                  .blocked = static_cast<FineNanos>(demand.delay_ns)};
+  (was_asleep ? worker.parts.waiting_for_cpu : worker.parts.queued) = waited_ns - worker.parts.throttled;
+  if (spell_.since == never) spell_.since = now;
+  return demand.work_ns;
+}
+
+// Books the time since the last tally: what was neither running nor throttled goes to `rest`.
+inline void Service::tally(Worker& worker, FineNanos LatencyParts::* rest, Nanos undisturbed_ns) {
+  const Task& task = *worker.task;
+  const Nanos now = events_.now();
+  const Nanos elapsed_ns = now - std::exchange(worker.tallied_at, now);
+  const Nanos running_ns =
+      elapsed_ns == undisturbed_ns ? elapsed_ns : task.system.scheduler.cpu_time(task) - worker.cpu_time;
+  const FineNanos throttled_ns =
+      static_cast<FineNanos>(static_cast<Nanos>(task.throttled.read(now))) - worker.throttled;
+  worker.cpu_time += running_ns;
+  worker.throttled += throttled_ns;
+  worker.parts.running += static_cast<FineNanos>(running_ns);
+  worker.parts.throttled += throttled_ns;
+  worker.parts.*rest += std::max(0.0, static_cast<FineNanos>(elapsed_ns - running_ns) - throttled_ns);
+}
+
+inline void Service::answer(Worker& worker) {
+  const Nanos now = events_.now();
+  Request& request = worker.request;
+  latencies_.add(now - request.arrived_at + worker.delay_ns, worker.parts);
+  queue_.answer(request, now);
+  if (request.caller != nullptr) request.caller->wake(worker.task->cpu(), worker.delay_ns);
+  request.arrived_at = never;
+  ++spell_.answered;
+  admit_arrivals(1);
+}
+
+inline Wait Service::rest(Worker& worker) {
+  stalled_ns();
+  --awake_threads_;
+  spell_ = {};
+  worker.next_idle = nullptr;
+  (first_idle_ == nullptr ? first_idle_ : last_idle_->next_idle) = &worker;
+  last_idle_ = &worker;
+  return worker.task->sleep(Activity::asleep, Task::Sleep::may_end);
+}
+
+// The longest sleeper. Call stalled_ns() first.
+inline bool Service::wake_one(int waker_cpu) {
+  const Worker* const worker = first_idle_;
+  if (worker == nullptr) return false;
+  ++awake_threads_;
+  first_idle_ = worker->next_idle;
+  prefetch(worker->frame, 192);
+  if (first_idle_ != nullptr) {
+    prefetch(first_idle_->task, sizeof(Task));
+    if (first_idle_->next_idle != nullptr) prefetch(first_idle_->next_idle, sizeof(Worker));
+  }
+  worker->task->wake(waker_cpu);
+  return true;
+}
+
+// Wakes a thread for each request, but for those that threads which are free already will take.
+inline void Service::admit_arrivals(int free_threads) {
+  while (queue_.next_arrival() <= events_.now()) {
+    int to_wake = queue_.admit_next(stalled_ns()) - std::exchange(free_threads, 0);
+    while (to_wake > 0 && wake_one(-1)) --to_wake;
+  }
+  const Nanos next = queue_.next_arrival();
+  if (next == never) return events_.cancel(arrival_);
+  if (!arrival_.armed() || arrival_.due() != next) events_.arm(arrival_, next);
+}
+
+void Service::receive(Task& caller, Nanos called_at) {
+  queue_.admit({.arrived_at = called_at, .caller = &caller, .stalled_ns = stalled_ns()});
+  wake_one(caller.cpu());
+}
+
+// How long the awake threads have been throttled, on average. It comes before each change to their number.
+inline FineNanos Service::stalled_ns() {
+  const Nanos now = events_.now();
+  const Nanos elapsed_ns = now - std::exchange(counted_at_, now);
+  const NanosSum total_ns = process_.throttled.read(now);
+  if (total_ns == counted_throttled_) return stalled_ns_;
+  const auto throttled_ns = static_cast<FineNanos>(total_ns - std::exchange(counted_throttled_, total_ns));
+  return stalled_ns_ +=
+         std::min(static_cast<FineNanos>(elapsed_ns), throttled_ns / std::max(awake_threads_, 1));
+}
+
+void Service::count_waits(Histogram& waits, Nanos now) const {
+  queue_.count_waits(waits, now);
+  for (const Worker& worker : workers_) {
+    if (worker.request.arrived_at != never) waits.add_unfinished(now - worker.request.arrived_at);
+  }
+}
+
+double Service::allowed_cpus() const {
+  auto cpus = static_cast<double>(attributes_.affinity.size());
+  for (const Cgroup* cgroup = attributes_.cgroup; cgroup != nullptr; cgroup = cgroup->parent()) {
+    cpus = std::min(cpus, cgroup->quota_cpus().value_or(cpus));
+  }
+  return cpus;
+}
+
+// A short run may hide a small excess, so the load is also held against what the service could ever do.
+std::string Service::overload(Nanos now) const {
+  const ArrivalSpec& arrivals = spec_.arrivals;
+  if (!arrivals.is_open() || queue_.next_arrival() == never) return "";
+  const double per_ns = arrivals.batch / arrivals.mean_gap_ns();
+  const double needed_cpus = per_ns * spec_.samples.mean_work(spec_.work);
+  const double cpus = std::min<double>(spec_.threads, allowed_cpus());
+  if (needed_cpus > cpus * (1 + 1e-9)) {
+    return fmt::format("its requests need {:.3g} CPUs, and its threads, CPUs and quotas allow {:.3g}",
+                       needed_cpus, cpus);
+  }
+  const Nanos spell_ns = now - std::min(spell_.since, now);
+  const double due = per_ns * static_cast<double>(spell_ns);
+  const bool falls_behind = 2 * spell_ns > now - *latencies_.started_at &&
+                            due - static_cast<double>(spell_.answered) > spec_.threads &&
+                            queue_.waiting() > arrivals.batch;
+  return falls_behind ? "its requests arrive faster than they are answered" : "";
+}
+
+}  // namespace pinsim

@@ -1,0 +1,88 @@
+// One instance of a `requests` job: a pool of threads answers requests in their order of arrival.
+#pragma once
+
+#include "models/jobs/loads/collector.hpp"
+#include "models/jobs/loads/latencies.hpp"
+#include "models/jobs/loads/remote_charge.hpp"
+#include "models/jobs/loads/request_queue.hpp"
+#include "models/jobs/steps/step_runner.hpp"
+
+namespace pinsim {
+
+struct ServiceSpec {
+  int threads = 1;
+  WorkSpec work;
+  SampleSpec samples;
+  ArrivalSpec arrivals;
+  Steps steps;
+  StepSetting step_setting;
+  Nanos spin_per_thread_ns = 0;
+  CollectorSpec collector;
+  RemoteChargeSpec remote;
+  bool is_called = false;  // by another job's steps
+};
+
+class Service {
+ public:
+  Service(Thread& main, const ServiceSpec& spec, Latencies& latencies, StepRunner::Call call);
+
+  void run(Thread& main);
+  void receive(Task& caller, Nanos called_at);
+
+  void count_waits(Histogram& waits, Nanos now) const;  // of the unanswered requests
+  [[nodiscard]] std::string overload(Nanos now) const;
+
+ private:
+  // A thread of the pool, and the request that it has in hand.
+  struct alignas(64) Worker {
+    Task* task = nullptr;
+    const void* frame = nullptr;  // of its stretch
+    Worker* next_idle = nullptr;
+    Nanos cpu_time = 0;  // these two as of its last tally
+    Nanos tallied_at = 0;
+    FineNanos throttled = 0;
+    Nanos delay_ns = 0;
+    Request request{.arrived_at = never};
+    LatencyParts parts;
+  };
+  // Since a thread last found nothing to do.
+  struct BusySpell {
+    Nanos since = never;
+    std::int64_t answered = 0;
+  };
+
+  void work(Thread& thread, Worker& worker);
+  Stretch serve(Worker& worker);
+  Stretch compute_between_collections(Worker& worker, FineNanos work_ns);
+  FineNanos take(Worker& worker, bool was_asleep);
+  void tally(Worker& worker, FineNanos LatencyParts::* rest, Nanos undisturbed_ns = 0);
+  void answer(Worker& worker);
+  Wait rest(Worker& worker);
+  bool wake_one(int waker_cpu);
+  void on_arrival() { admit_arrivals(0); }
+  void admit_arrivals(int free_threads);
+  FineNanos stalled_ns();
+  [[nodiscard]] double allowed_cpus() const;
+
+  Event arrival_ = Event::calling<&Service::on_arrival>(this);
+  EventQueue& events_;
+  Process& process_;
+  Latencies& latencies_;
+  const ServiceSpec& spec_;
+  Worker* first_idle_ = nullptr;
+  Worker* last_idle_ = nullptr;
+  int awake_threads_ = 0;
+  BusySpell spell_;
+  FineNanos stalled_ns_ = 0;
+  Nanos counted_at_ = 0;
+  NanosSum counted_throttled_ = 0;
+  Demands demands_;
+  RequestQueue queue_;
+  const SchedAttributes& attributes_;
+  std::vector<Worker> workers_;
+  Collector collector_;
+  StepRunner steps_;
+  std::int64_t stepped_ = 0;  // requests
+};
+
+}  // namespace pinsim

@@ -1,0 +1,72 @@
+#include "sim/cli/observed_arguments.hpp"
+
+#include <iostream>
+
+#include "sim/io/output_file.hpp"
+#include "sim/report/table.hpp"
+#include "sim/scenario/yaml.hpp"
+
+namespace pinsim {
+namespace {
+
+std::string observed_report(const ObservedFit& fit, Format format) {
+  if (format == Format::table) return observed_fit_text(fit);
+  std::string csv = csv_header({"figure", "observed", "simulated", "reproduced"});
+  Json json{{"format", 1},
+            {"job", fit.job},
+            {"found", fit.found},
+            {"reproduced", fit.reproduced()},
+            {"figures", Json::object()},
+            {"warnings", fit.remarks.warnings},
+            {"notes", fit.remarks.notes}};
+  for (const ObservedFit::Row& row : fit.rows) {
+    csv += csv_line({row.figure, row.observed, row.simulated, row.reproduced ? "true" : "false"});
+    json["figures"][row.figure] = {
+        {"observed", row.observed}, {"simulated", row.simulated}, {"reproduced", row.reproduced}};
+  }
+  return format == Format::csv ? csv : json_text(json) + "\n";
+}
+
+// The new file may lie in another folder, from which a machine's or a kernel's file would not be found.
+void make_paths_absolute(Node& document) {
+  for (const char* key : {"machine", "kernel"}) {
+    Node* node = document.find(key);
+    if (node != nullptr && node->is_map()) node = node->find("base");
+    if (node == nullptr || !node->is_scalar() || !node->place.source) continue;
+    const std::filesystem::path path = node->place.source->folder / node->text;
+    if (std::error_code error; std::filesystem::is_regular_file(path, error))
+      node->text = std::filesystem::absolute(path);
+  }
+}
+
+}  // namespace
+
+void ObservedArguments::declare(Options& all) {
+  all.add("--observed", "FILE...", paths,
+          "Fit a scenario's load to these: two of cpu.stat, cAdvisor's counters from Prometheus or Grafana, "
+          "a request log.");
+  all.add("--job", "NAME", options.job, "The job that was observed, if several could be.");
+  all.add("--container", "NAME", options.container,
+          "The CONTAINER, POD or POD/CONTAINER whose metrics count.");
+  all.add("--time-field", "NAME", options.log.time_field, "The log's field that has a request's time.");
+  all.add("--time-marks", "WHICH", options.log.time_marks, "Whether that is its start or its end.")
+      .one_of({"start", "end"});
+  all.add("--duration-field", "NAME", options.log.duration_field, "The log's field that has its duration.");
+  all.add("--duration-unit", "UNIT", options.log.duration_unit, "The unit of that: s, ms, us or ns.")
+      .one_of({"s", "ms", "us", "ns"});
+}
+
+int ObservedArguments::fit(Node document, const std::string& output_path, Format format) const {
+  OutputFile file(output_path);
+  ObservedFit result = fit_observed(std::move(document), paths, options);
+  (output_path == "-" ? std::cerr : std::cout) << observed_report(result, format);
+  tell(result.remarks);
+  if (output_path.empty()) return exit_ok;
+  make_paths_absolute(result.document);
+  file.stream() << "# The load of job " << result.job << " is from `pinsim fit --observed`.\n"
+                << to_yaml(to_json(result.document));
+  file.commit();
+  return exit_ok;
+}
+
+}  // namespace pinsim

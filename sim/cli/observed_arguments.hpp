@@ -1,0 +1,22 @@
+// The options of `fit` for a service's counters and logs, and that kind of fit.
+#pragma once
+
+#include "sim/cli/arguments.hpp"
+#include "sim/observed/fit_observed.hpp"
+
+namespace pinsim {
+
+struct ObservedArguments {
+  std::vector<std::string> paths;
+  ObservedOptions options;
+
+  void declare(Options& all);
+  [[nodiscard]] bool has_options() const {
+    return !(options.job + options.container).empty() || options.log != logs::LogOptions();
+  }
+
+  // Prints the report, and writes the fitted scenario if there is a path. Returns the exit status.
+  [[nodiscard]] int fit(Node document, const std::string& output_path, Format format) const;
+};
+
+}  // namespace pinsim
