@@ -250,6 +250,25 @@ class RealRuns(unittest.TestCase):
                 self.assertFalse(top.exists())
                 self.assertFalse(any(Path(f"/proc/{each}").exists() for each in threads))
 
+    def test_policies_and_idle_cgroups_reach_the_kernel(self):
+        scenario = {"duration": "600s", "cgroups": {"a": {"limit": 0.1}, "b": {"parent": "a", "idle": True}},
+                    "jobs": {each: {"type": "cpu", "policy": each, "cgroup": "b", "nice": NICE, "start": "500s"}
+                             for each in ("batch", "idle")}}
+        if not any(self.home.glob("cpu.idle")):
+            self.skipTest("this kernel has no cpu.idle")
+        with subprocess.Popen([PINSIM, "measure", "-"], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+            try:
+                child.stdin.write(json.dumps(scenario).encode())
+                child.stdin.close()
+                outer = self.home / f"pinsim-{child.pid}/1-a"
+                self.wait_for_quota(child, outer)
+                self.assertEqual(self.read(outer / "2-b", "cpu.idle"), "1")
+                threads = self.read(outer / "2-b", "cgroup.threads", "tasks").split()
+                self.assertEqual({os.sched_getscheduler(int(each)) for each in threads},
+                                 {os.SCHED_BATCH, os.SCHED_IDLE})
+            finally:
+                child.terminate()
+
     @staticmethod
     def read(cgroup, *names):
         return "".join((cgroup / name).read_text() for name in names if (cgroup / name).exists()).strip()

@@ -113,10 +113,15 @@ std::size_t RealCgroups::add(const CgroupSpec& spec, std::size_t parent) {
   if (is_version_2_) {
     write(cgroup, "cgroup.type", "threaded");  // so that a cgroup may have both children and processes
     write(parent, "cgroup.subtree_control", "+cpu");
+  } else {
+    write(cgroup, "cpu.cfs_period_us", microseconds(spec.period_ns));
+  }
+  if (spec.idle) {
+    write(cgroup, "cpu.idle", "1");
+  } else if (is_version_2_) {
     write(cgroup, "cpu.weight", std::to_string(nearest_weight(spec.effective_shares())));
   } else {
     write(cgroup, "cpu.shares", std::to_string(spec.effective_shares()));
-    write(cgroup, "cpu.cfs_period_us", microseconds(spec.period_ns));
   }
   if (spec.burst_ns > 0)
     write(cgroup, is_version_2_ ? "cpu.max.burst" : "cpu.cfs_burst_us", microseconds(spec.burst_ns));

@@ -1,6 +1,7 @@
 #include "sim/host/measure/real_run.hpp"
 
 #include <fmt/format.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -189,6 +190,10 @@ class RealRun {
         if (setpriority(PRIO_PROCESS, 0, spec.nice) != 0) {
           throw InputError(fmt::format("measure: nice {} needs root or CAP_SYS_NICE", spec.nice));
         }
+        const int policy = std::array{SCHED_OTHER, SCHED_BATCH, SCHED_IDLE}[static_cast<int>(spec.policy)];
+        if (const sched_param none{}; sched_setscheduler(0, policy, &none) != 0)
+          throw InputError(
+              fmt::format("measure: cannot set the policy of {}: {}", spec.name, std::strerror(errno)));
       });
     }
   }
