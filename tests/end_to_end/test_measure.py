@@ -55,6 +55,13 @@ class Refusals(unittest.TestCase):
         guest = "jobs:\n  g:\n    memory: 1GiB\n    type: vm_start\n"
         self.assertIn(":4: jobs.g.type: measure runs only", pinsim("measure", "-", stdin=guest, status=2).stderr)
 
+    def test_a_key_that_real_threads_cannot_follow_is_named(self):
+        web = {"type": "requests", "work": "1ms", "rate": 10, "count": 1}
+        for key, value in ("steps", [{"compute": "1ms"}]), ("spin_per_thread", "1us"), \
+                ("collector", {"every": "1s", "work": "1ms"}):
+            error = pinsim("measure", "-", stdin={"jobs": {"web": {**web, key: value}}}, status=2).stderr
+            self.assertIn(f"jobs.web.{key}: measure cannot", error)
+
     def test_options_that_do_not_go_together(self):
         for args in ["--guest", "x"], ["-", "--time-limit", "1s"], ["-", "--guest", "x", "--cgroup-parent", "y"]:
             self.assertIn(args[-2], pinsim("measure", *args, stdin=BRIEF, status=2).stderr)
@@ -199,6 +206,13 @@ class RealRuns(unittest.TestCase):
         self.assertGreaterEqual(figures["jobs.web.latency_max_s"], 0.004)  # the second of a pair waits
         self.assertGreater(figures["jobs.loop.time_s"], figures["jobs.web.time_s"] + 0.1)
         self.assertGreater(figures["cgroups.g-1.usage_usec"], 15_000)
+
+    def test_a_rate_a_replay_and_their_load(self):
+        web = {"type": "requests", "work": "1us", "count": 3, "load": 0.5, "nice": NICE}
+        figures = measured({"jobs": {"rate": {**web, "rate": 20}, "replay": {**web, "replay": "10ms 20ms 70ms"}}})
+        for job in "rate", "replay":  # the last request of each comes at 200 ms
+            self.assertGreater(figures[f"jobs.{job}.time_s"], 0.2)
+            self.assertLess(figures[f"jobs.{job}.time_s"] - figures[f"jobs.{job}.latency_max_s"], 0.201)
 
     def test_a_backlog_counts_in_the_percentiles(self):
         # Ten are answered at most, of a thousand that have all waited since the start.

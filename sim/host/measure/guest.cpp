@@ -139,8 +139,8 @@ GuestRuns run_in_guest(const std::string& image, Scenario& scenario, int runs, N
 #ifndef __x86_64__
   throw InputError("measure: a guest runs this very program, so it needs an x86-64 host");
 #endif
-  ScratchFile initramfs;
-  initramfs.write(guest_initramfs(scenario, runs));
+  const ScratchFile initramfs;
+  write_initramfs(initramfs.descriptor(), scenario, runs);
   Qemu qemu(qemu_command(image, initramfs, scenario));
   Progress progress("guest runs", runs);
   GuestRuns done;

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
@@ -26,16 +27,50 @@ namespace {
 // Runs start at phases spread over the usual period, which earlier kernels tie to the clock.
 constexpr Nanos phase_span_ns = 100 * millisecond;
 
-// In cpio's "newc" format.
-void archive(std::string& cpio, const std::string& name, const std::string& content) {
-  const auto pad = [&cpio] { cpio.resize(round_up(std::ssize(cpio), 4)); };
-  cpio += fmt::format("070701{0:08x}{1:08x}{0:016x}{2:08x}{0:08x}{3:08x}{0:032x}{4:08x}{0:08x}{5}", 0,
-                      S_IFREG | 0755, 1, content.size(), name.size() + 1, name) +
-          '\0';
-  pad();
-  cpio += content;
-  pad();
+void require(bool holds, std::string_view what) {
+  if (!holds) throw InputError(fmt::format("{} ({})", what, std::strerror(errno)));
 }
+
+// An archive in cpio's "newc" format.
+class Cpio {
+ public:
+  explicit Cpio(int descriptor) : descriptor_(descriptor) {}
+
+  void add_text(const std::string& name, const std::string& text) const {
+    begin(name, text.size());
+    put(text);
+  }
+
+  void add_file(const std::string& name, const std::filesystem::path& path) const {
+    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    require(file >= 0, "measure: cannot read " + path.string());
+    const off_t size = lseek(file, 0, SEEK_END);
+    begin(name, size);
+    off_t sent = 0;
+    while (sent < size && sendfile(descriptor_, file, &sent, size - sent) > 0) {
+    }
+    close(file);
+    require(sent == size, no_room);
+  }
+
+ private:
+  static constexpr const char* no_room = "measure: cannot write a temporary file";
+
+  void put(const std::string& bytes) const {
+    require(write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes), no_room);
+  }
+  void align() const { put(std::string(-lseek(descriptor_, 0, SEEK_CUR) & 3, '\0')); }
+
+  void begin(const std::string& name, std::size_t size) const {
+    align();
+    put(fmt::format("070701{0:08x}{1:08x}{0:016x}{2:08x}{0:08x}{3:08x}{0:032x}{4:08x}{0:08x}{5}", 0,
+                    S_IFREG | 0755, 1, size, name.size() + 1, name) +
+        '\0');
+    align();
+  }
+
+  int descriptor_;
+};
 
 std::vector<std::filesystem::path> loaded_libraries() {
   std::vector<std::filesystem::path> paths;
@@ -54,10 +89,6 @@ void say(std::string_view kind, const std::string& text) {
   fmt::print("\n{}{}\n", kind, text);
   std::fflush(stdout);
   tcdrain(STDOUT_FILENO);  // or the port's interrupts would fall into the next run
-}
-
-void require(bool holds, const char* what) {
-  if (!holds) throw InputError(fmt::format("{} ({})", what, std::strerror(errno)));
 }
 
 // Returns the hook.
@@ -99,17 +130,15 @@ void run_orders() {
 
 }  // namespace
 
-std::string guest_initramfs(Scenario& scenario, int runs) {
-  std::string cpio;
-  archive(cpio, "pinsim", read_kernel_file("/proc/self/exe"));
-  for (const std::filesystem::path& library : loaded_libraries())
-    archive(cpio, library.filename(), read_kernel_file(library));
+void write_initramfs(int descriptor, Scenario& scenario, int runs) {
+  const Cpio cpio(descriptor);
+  cpio.add_file("pinsim", "/proc/self/exe");
+  for (const std::filesystem::path& library : loaded_libraries()) cpio.add_file(library.filename(), library);
   Json keys = write_section(scenario);
   for (const char* unused : {"kernel", "software"}) keys.erase(unused);
-  archive(cpio, "scenario", json_text(keys));
-  archive(cpio, "runs", std::to_string(runs));
-  archive(cpio, "TRAILER!!!", "");
-  return cpio;
+  cpio.add_text("scenario", json_text(keys));
+  cpio.add_text("runs", std::to_string(runs));
+  cpio.add_text("TRAILER!!!", "");
 }
 
 bool is_guest_init() { return getpid() == 1 && std::getenv("PINSIM_GUEST") != nullptr; }

@@ -17,8 +17,8 @@ inline constexpr std::string_view guest_booted = "@booted ";  // and HZ
 inline constexpr std::string_view guest_ran = "@ran ";        // and an encoded Trial
 inline constexpr std::string_view guest_failed = "@failed ";  // and the cause
 
-// A cpio archive of this program, its libraries, and what it is to run.
-std::string guest_initramfs(Scenario& scenario, int runs);
+// Writes a cpio archive of this program, its libraries, and what it is to run.
+void write_initramfs(int descriptor, Scenario& scenario, int runs);
 
 bool is_guest_init();
 [[noreturn]] void be_guest_init();

@@ -19,8 +19,9 @@ namespace {
 constexpr Nanos longest_own_gap_ns = 100 * microsecond;
 
 // Only these are known to mean to real threads what they mean to simulated ones.
-constexpr std::array imitated_keys{"threads", "work",       "work_distribution", "work_spread", "interval",
-                                   "batch",   "think_time", "clients",           "count",       "arrivals"};
+constexpr std::array imitated_keys{
+    "threads", "work",  "work_distribution", "work_spread", "interval", "rate",    "replay",
+    "load",    "batch", "think_time",        "clients",     "count",    "arrivals"};
 
 // Asking the kernel for the thread's CPU time would make it account at once, and so throttle earlier than it
 // does a program that only computes. The monotonic clock needs no system call.
@@ -48,7 +49,7 @@ void sleep_until(Nanos time) {
 
 // It draws as a simulated service does, so a seed gives both the same arrivals.
 RequestQueue queue_of(const Load& load, Random& random) {
-  return {load.arrivals, Random(random.below(never), "arrivals"), 0};
+  return {load.arrivals, Random(random.below(never), "arrivals"), 0, load.instance};
 }
 
 // The FIFO of requests, future ones included. A thread with nothing to do sleeps until the first arrival that
@@ -149,7 +150,8 @@ Load load_of(const JobSpec& job) {
     const auto own = std::ranges::find(imitated.all, key.name, &Key::name);
     if (own != imitated.all.end() && std::ranges::count(imitated_keys, key.name) > 0) {
       own->set(key.get());
-    } else if (!is_default(key, defaults.all[index])) {
+    } else if (key.name != "uncertainty" && !is_default(key, defaults.all[index])) {  // which changes no run
+
       throw BadKey(key.name, "measure cannot do this with real threads");
     }
   }

@@ -19,6 +19,7 @@ struct Load {
   std::optional<Nanos> thread_work_ns;  // of a `cpu` job
   WorkSpec request_work;
   ArrivalSpec arrivals;
+  int instance = 0;              // each starts at another place of a replayed log
   std::optional<int> halt_hook;  // a descriptor through which work is done by halting, not by spinning
 };
 

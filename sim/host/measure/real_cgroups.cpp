@@ -148,7 +148,10 @@ void RealCgroups::admit(std::size_t cgroup, pid_t process) const {
 }
 
 std::map<std::string, std::int64_t> RealCgroups::cpu_stat(std::size_t cgroup) const {
-  return parse_cpu_stat(read_kernel_file(made_[cgroup] / "cpu.stat"));
+  std::map<std::string, std::int64_t> stat = parse_cpu_stat(read_kernel_file(made_[cgroup] / "cpu.stat"));
+  for (const auto& [name, value] : parse_cpu_stat(read_kernel_file(made_[cgroup] / "cpu.stat.local")))
+    stat["local_" + name] = value;
+  return stat;
 }
 
 }  // namespace pinsim::host

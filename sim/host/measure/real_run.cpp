@@ -36,6 +36,14 @@ struct Group {
   Nanos usage_ns = 0;
 };
 
+bool has_quota(const Group& group) {
+  return group.spec->quota.in_period(group.spec->period_ns) || !group.spec->changes.empty();
+}
+
+bool has_quota_above(const Group& group) {
+  return group.parent != nullptr && (has_quota(*group.parent) || has_quota_above(*group.parent));
+}
+
 struct RealJob {
   const JobSpec& spec;
   Load load;
@@ -52,7 +60,7 @@ Random random_of(const Scenario& scenario, const JobSpec& job, int instance) {
 }
 
 // As in a simulation, the mean is of the answered requests, and the percentiles count the others too.
-void report_latencies(const Scenario& scenario, const RealJob& job, Nanos time_ns, const Figures& figures) {
+void report_latencies(const Scenario& scenario, RealJob& job, Nanos time_ns, const Figures& figures) {
   Histogram waits;
   double count = 0;
   FineNanos sum_ns = 0;
@@ -68,6 +76,7 @@ void report_latencies(const Scenario& scenario, const RealJob& job, Nanos time_n
       sum_ns += static_cast<FineNanos>(latency_ns);
       ++count;
     }
+    job.load.instance = instance;
     count_unanswered(job.load, random_of(scenario, job.spec, instance), mailbox.answered, time_ns, waits);
   }
   if (count == 0) return;
@@ -183,6 +192,7 @@ class RealRun {
           group_named(scenario_.cgroup_of(spec, instance), original ? original->spec : nullptr));
       IndexSet cpus = scenario_.affinity_of(spec, instance, topology_);
       for (int& cpu : cpus) cpu = guest_ ? guest_->cpu_numbers[cpu] : cpu;
+      job.load.instance = instance;
       job.processes.emplace_back(job.load, random_of(scenario_, spec, instance), [&] {
         cgroups_.admit(group ? group->handle : 0, getpid());
         if (!confine_to(cpus))
@@ -243,7 +253,7 @@ class RealRun {
 
   std::vector<Figure> figures(Nanos end_ns) {
     std::vector<Figure> list;
-    for (const RealJob& job : jobs_) {
+    for (RealJob& job : jobs_) {
       if (!job.is_released || job.start_ns >= end_ns || job.processes.empty()) continue;
       const Figures figures = Figures(list).under("jobs").under(job.spec.name);
       const Nanos time_ns = job.end_ns.value_or(end_ns) - job.start_ns;
@@ -263,7 +273,9 @@ class RealRun {
         figures.add(name, group.at_end[name] - group.at_start[name], "");
       };
       figures.add("usage_usec", group.usage_ns / microsecond, "");  // version 1 has it in another controller
-      if (!group.spec->quota.in_period(group.spec->period_ns) && group.spec->changes.empty()) continue;
+      if (has_quota_above(group) && group.at_end.contains("local_throttled_usec"))
+        add_stat("local_throttled_usec");
+      if (!has_quota(group)) continue;
       std::ranges::for_each(std::array{"nr_periods", "nr_throttled", "throttled_usec"}, add_stat);
       if (group.spec->burst_ns > 0) std::ranges::for_each(std::array{"nr_bursts", "burst_usec"}, add_stat);
     }
