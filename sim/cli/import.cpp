@@ -18,15 +18,17 @@ using namespace host;
 class ImportCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.add(
-        "FILE", "FILE", paths_,
-        "Output of lscpu or numactl -H, hwloc XML, libvirt domain XML, a QEMU command line, a Kubernetes "
-        "or KubeVirt manifest, or a cgroup's directory; - is standard input");
+    options.add("FILE", "FILE", paths_,
+                "What describes a host (lscpu, numactl -H, hwloc XML, uname -a, /proc/meminfo), a guest "
+                "(libvirt, QEMU, "
+                "Proxmox, cloud-hypervisor, KubeVirt) or a limit (Kubernetes, Docker, systemd, a cgroup); - "
+                "is standard input");
     options.add("--host", "", reads_host_, "Take the machine from this host");
     options
         .add("--weights", "RULE", weights_,
-             "Keep cpu.shares (the default), or make them cpu.weight as runc before 1.3.2, later runc or "
-             "systemd does")
+             "Keep cpu.shares, as cgroup version 1 does, or make a container's shares a weight as runc "
+             "before 1.3.2, "
+             "later runc (the default) or systemd does")
         .one_of(weight_rules_);
     declare_set(options, assignments_);
     options.add("--format", "FORMAT", format_, "yaml (the default), or json, which has no comments")
@@ -40,18 +42,21 @@ class ImportCommand : public Command {
     OutputFile output(output_);
     Findings findings;
     if (reads_host_) read_this_host(findings);
-    for (const std::string& path : paths_) read_path(path, findings);
+    read_paths(paths_, findings);
 
-    const auto rule =
-        static_cast<WeightRule>(std::ranges::find(weight_rules_, weights_) - weight_rules_.begin());
-    Json scenario = compose(findings, rule);
+    const auto named = std::ranges::find(weight_rules_, weights_);
+    std::optional<WeightRule> rule;
+    if (named != weight_rules_.end()) rule = static_cast<WeightRule>(named - weight_rules_.begin());
+    Json scenario = compose(findings, rule).scenario;
     if (!assignments_.empty()) {
-      const Node document =
-          parse_yaml(to_yaml(scenario), {.name = "the imported scenario", .has_lines = false});
-      scenario = to_json(with_overrides(document, parse_overrides(assignments_)));
+      const std::vector<Override> overrides = parse_overrides(assignments_);
+      // The speeds of a preset would give way to those of the processor.
+      if (std::ranges::count(overrides, "machine.base", &Override::path) > 0)
+        scenario["machine"].erase("cpu");
+      scenario = to_json(with_overrides(as_document(scenario), overrides));
       for (const std::string& assignment : assignments_) findings.read_as("--set", assignment);
     }
-    check_composed(scenario);
+    check_composed(as_document(scenario));
 
     output.stream() << (format_ == "json" ? json_text(scenario, 2) + '\n'
                                           : commented_yaml(scenario, findings));
@@ -67,7 +72,7 @@ class ImportCommand : public Command {
   std::vector<std::string> weight_rules_ = {"shares", "old-runc", "runc", "systemd"};  // as in WeightRule
   std::vector<std::string> paths_;
   bool reads_host_ = false;
-  std::string weights_ = "shares";
+  std::string weights_;
   std::vector<std::string> assignments_;
   std::string format_ = "yaml";
   std::string output_;

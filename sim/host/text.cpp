@@ -6,28 +6,11 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <iterator>
-#include <sstream>
 
 #include "sim/io/input_error.hpp"
 #include "sim/scenario/values.hpp"
 
 namespace pinsim::host {
-namespace {
-
-// "$ lscpu", "root@host:~# lscpu", "[me@host ~]$", "PS C:\> kubectl get pod".
-bool is_prompt(std::string_view line) {
-  if (line.starts_with("PS ") || line.starts_with("% ")) return true;
-  const std::size_t mark = line.find_first_of("$#%");
-  if (mark == std::string_view::npos || (mark + 1 < line.size() && line[mark + 1] != ' ')) return false;
-  const std::string_view before = line.substr(0, mark);
-  if (before.empty()) return line[mark] == '$';  // a # may start a comment, which every reader skips
-  if (contains(" \t-", before.substr(0, 1)) || contains(before, ": ")) return false;
-  if (before.find_first_of("<\"'={") != std::string_view::npos) return false;
-  return before.find_first_of("@~") != std::string_view::npos || (before.back() != ' ' && line[mark] != '%');
-}
-
-}  // namespace
 
 void Field::fail(std::string_view cause) const {
   throw InputError(fmt::format("{}{}: {}{}", file, line > 0 ? fmt::format(":{}", line) : "",
@@ -80,23 +63,28 @@ std::optional<int> prefix_power(char letter) {
   return place == std::string_view::npos ? std::nullopt : std::optional(static_cast<int>(place) + 1);
 }
 
-std::string without_prompts(const std::string& text) {
-  std::string kept;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line); kept += '\n') {
-    if (!is_prompt(line)) kept += line;
-  }
-  return kept;
-}
-
 std::vector<std::string> split_words(std::string_view text) {
-  std::istringstream stream{std::string(text)};
-  return {std::istream_iterator<std::string>(stream), {}};
+  constexpr std::string_view blanks = " \t\n\r\f\v";
+  std::vector<std::string> words;
+  for (std::size_t start = 0; (start = text.find_first_not_of(blanks, start)) != text.npos;
+       start += words.back().size())
+    words.emplace_back(text.substr(start, text.find_first_of(blanks, start) - start));
+  return words;
 }
 
 std::string stripped(std::string_view text) { return std::string(trimmed(text)); }
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+bool is_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == text.npos;
+}
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+std::string last_part(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
 std::string printable(std::string text) {
   std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');

@@ -47,12 +47,12 @@ std::optional<Suffixed> split_suffix(std::string_view text);
 // The power of 1000 or 1024 that k, M, G, T, P or E stands for, in either case.
 std::optional<int> prefix_power(char letter);
 
-// Shell prompts become empty lines, so that the others keep their numbers.
-std::string without_prompts(const std::string& text);
-
 std::vector<std::string> split_words(std::string_view text);
 std::string stripped(std::string_view text);  // a trimmed copy
 bool contains(std::string_view text, std::string_view part);
+bool is_number(std::string_view text);  // digits alone
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
+std::string last_part(std::string_view path);
 
 // For the file that `import` writes: printable ASCII, which no YAML reader takes for the end of a line.
 std::string printable(std::string text);

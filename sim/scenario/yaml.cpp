@@ -22,7 +22,8 @@ namespace {
 // Builds from the parser's events, because YAML::Node hides repeated keys and lets aliases multiply unseen.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(const Source& source) : source_(std::make_shared<Source>(source)) {}
+  TreeBuilder(const Source& source, std::size_t most_nodes)
+      : source_(std::make_shared<Source>(source)), most_nodes_(most_nodes) {}
 
   std::vector<Node> documents;
 
@@ -82,9 +83,9 @@ class TreeBuilder : public YAML::EventHandler {
   void count(const Node& node, std::size_t depth, const Place& where) {
     nodes_ += 1 + (node.name.size() + node.text.size()) / sizeof(Node);
     if (depth > max_nesting) where.fail("", fmt::format("it nests too deeply; the limit is {}", max_nesting));
-    if (nodes_ > max_yaml_nodes) {
+    if (nodes_ > most_nodes_) {
       where.fail("", fmt::format("it has too many keys and values, with aliases expanded; the limit is {}",
-                                 max_yaml_nodes));
+                                 most_nodes_));
     }
   }
 
@@ -146,6 +147,7 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   std::shared_ptr<const Source> source_;
+  std::size_t most_nodes_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   std::size_t nodes_ = 0;
@@ -188,13 +190,13 @@ std::string without_surrogate_pairs(std::string text) {
 }
 
 // Inside brackets yaml-cpp may queue every token before it reports the first, so they are counted ahead.
-void refuse_too_many_tokens(std::string_view text, const Source& source) {
+void refuse_too_many_tokens(std::string_view text, const Source& source, std::size_t most_nodes) {
   const auto is_mark = [](char letter) {
     return letter == '[' || letter == '{' || letter == ',' || letter == ':';
   };
-  if (std::cmp_less_equal(std::ranges::count_if(text, is_mark), max_yaml_nodes)) return;
+  if (std::cmp_less_equal(std::ranges::count_if(text, is_mark), most_nodes)) return;
   throw InputError(
-      fmt::format("{}: it has too many keys and values; the limit is {}", source.name, max_yaml_nodes));
+      fmt::format("{}: it has too many keys and values; the limit is {}", source.name, most_nodes));
 }
 
 bool looks_like_text(const std::string& text) {
@@ -204,7 +206,10 @@ bool looks_like_text(const std::string& text) {
 
 void emit(YAML::Emitter& out, const Json& json) {
   if (json.is_structured()) {
-    const bool flat = std::ranges::none_of(json, &Json::is_structured);
+    const auto needs_a_line = [](const Json& item) {
+      return item.is_structured() || (item.is_string() && item.get_ref<const std::string&>().ends_with('.'));
+    };
+    const bool flat = std::ranges::none_of(json, needs_a_line);
     if (json.empty() || (json.is_array() && flat)) out << YAML::Flow;
     out << (json.is_array() ? YAML::BeginSeq : YAML::BeginMap);
     for (const auto& entry : json.items()) {
@@ -225,9 +230,9 @@ void emit(YAML::Emitter& out, const Json& json) {
 
 }  // namespace
 
-std::vector<Node> parse_yaml_documents(const std::string& text, const Source& source) {
-  refuse_too_many_tokens(text, source);
-  TreeBuilder builder(source);
+std::vector<Node> parse_yaml_documents(const std::string& text, const Source& source, std::size_t most_nodes) {
+  refuse_too_many_tokens(text, source, most_nodes);
+  TreeBuilder builder(source, most_nodes);
   std::istringstream input(with_indentation_in_spaces(without_surrogate_pairs(text)));
   try {
     YAML::Parser parser(input);

@@ -14,7 +14,8 @@ inline constexpr std::size_t max_yaml_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t max_yaml_nodes = 200'000;  // once aliases are expanded
 
 // Every document that is not empty.
-std::vector<Node> parse_yaml_documents(const std::string& text, const Source& source);
+std::vector<Node> parse_yaml_documents(const std::string& text, const Source& source,
+                                       std::size_t most_nodes = max_yaml_nodes);
 
 // Exactly one document.
 Node parse_yaml(const std::string& text, const Source& source);
@@ -25,7 +26,7 @@ Node load_yaml(const std::string& path);
 // Unquoted scalars that look like numbers or booleans become them.
 Json to_json(const Node& node);
 
-// Block style, with lists of scalars on one line. It ends in a newline.
+// Block style, with lists of scalars on one line unless they are sentences. It ends in a newline.
 std::string to_yaml(const Json& json);
 
 }  // namespace pinsim

@@ -1,4 +1,4 @@
-"""`pinsim import`: each format's own rules, files as people save them, and bad input."""
+"""`pinsim import`: hosts, files as people save them, and bad input."""
 
 import json
 import os
@@ -6,37 +6,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import ROOT, pinsim, run
-
-SAMPLES = ROOT / "tests/fuzz/seeds/import"  # which also seed the fuzzer
-
-
-def sample(name):
-    return (SAMPLES / name).read_text()
-
-
-def imported(*args, text=None):
-    """The scenario made of some samples or paths, and of `text` on standard input."""
-    files = [SAMPLES / arg if (SAMPLES / arg).is_file() else arg for arg in args] + ["-"] * (text is not None)
-    return json.loads(pinsim("import", *files, "--format", "json", stdin=text).stdout)
-
-
-def only_job(text):
-    (job,) = imported(text=text)["jobs"].values()
-    return job
-
-
-def refusal(text, *args):
-    return pinsim("import", *args, "-", stdin=text, status=2).stderr
-
-
-def domain(inside):
-    return f"<domain><name>g</name>{inside}</domain>"
-
-
-def pod(*containers, **spec):
-    listed = [{"name": f"c{index}", "resources": each} for index, each in enumerate(containers)]
-    return json.dumps({"kind": "Pod", "metadata": {"name": "p"}, "spec": {"containers": listed, **spec}})
+from harness import pinsim, run
+from importing import SAMPLES, domain, imported, pod, refusal, sample
 
 
 def lscpu(cpus, threads, cores, *nodes, more=""):
@@ -87,120 +58,54 @@ class Machines(unittest.TestCase):
             self.assertEqual(machine["distances"], [[10, 20, 40], [20, 10, 30], [40, 30, 10]])
         self.assertIn("only CPUs 0,2 were allowed", pinsim("import", SAMPLES / "hwloc.xml").stdout)
 
+    def test_the_catalogue_gives_the_speeds_and_the_files_the_shape(self):
+        machine = imported("lscpu-german.txt")["machine"]
+        self.assertEqual([machine[key] for key in ("cpu", "nodes", "nodes_per_socket", "cores_per_node")],
+                         ["AMD EPYC 7443 24-Core Processor", 4, 2, 12])
+        hidden = lscpu(8, 1, 8, "0-7", more="Model name: Some CPU\nCPU family: 6\nModel: 106\nStepping: 6")
+        self.assertEqual(imported(text=hidden)["machine"]["cpu"], "ice-lake")
+        uncounted = lscpu(64, 1, 64, "0-63", more="Model name: AMD EPYC 7763 64-Core Processor\nL3 cache: 32768K")
+        self.assertEqual(imported(text=uncounted)["machine"]["llcs_per_node"], 8)
+
+    def test_lscpu_in_any_language_and_of_any_age(self):
+        french = ("Architecture : x86_64\nBoutisme : Little Endian\nProcesseur(s) : 16\nEn ligne : 0-15\n"
+                  "Thread(s) par cœur : 2\nCœur(s) par socket : 4\nSocket(s) : 2\nNœud(s) NUMA : 2\nFamille : 6\n"
+                  "Nœud NUMA 0 de processeur(s) : 0-3,8-11\nNœud NUMA 1 de processeur(s) : 4-7,12-15\n")
+        chinese = ("架构： x86_64\nCPU: 8\n在线 CPU 列表： 0-7\n厂商 ID： AuthenticAMD\nCPU 系列： 25\n型号： 1\n"
+                   "每个核的线程数： 2\n每个座的核数： 4\n座： 1\n步进： 1\nNUMA 节点： 1\nNUMA 节点0 CPU： 0-7\n")
+        arm = ("Architecture: aarch64\nCPU(s): 4\nOn-line CPU(s) list: 0-3\nModel name: Neoverse-N1\n"
+               "Thread(s) per core: 1\nCore(s) per cluster: 4\nSocket(s): -\nCluster(s): 1\n")
+        restarting = "# CPU,Core,Socket,Node,,L1d,L1i,L2\n0,0,0,,,0,0,0\n1,0,0,,,1,1,0\n"
+        cpuinfo = "".join(f"processor\t: {cpu}\nphysical id\t: {cpu % 2}\ncore id\t\t: 0\n\n" for cpu in range(4))
+        for text, shape in (french, [2, 4, 2]), (chinese, [1, 4, 2]), (arm, [1, 4, 1]), (restarting, [1, 2, 1]), (
+                cpuinfo, [2, 1, 2]):
+            with self.subTest(text[:20]):
+                machine = imported(text=text)["machine"]
+                self.assertEqual([machine[key] for key in ("nodes", "cores_per_node", "threads_per_core")], shape)
+
+    def test_a_session_tells_how_the_host_is_set_up(self):
+        command = "qemu-kvm -m 8G -mem-prealloc -device vfio-pci,host=0000:41:00.0 -mem-path "
+        scenario = imported("lscpu.txt", "host.txt", text=command + "/dev/hugepages")
+        self.assertEqual(scenario["kernel"], {"base": "6.8.0-51-generic", "thp": "never"})
+        self.assertEqual([scenario["machine"][key] for key in ("memory_per_node", "gigantic_pool", "dev_shm")],
+                         ["64GiB", "32GiB", "63GiB"])
+        job = scenario["jobs"]["guest"]
+        self.assertEqual([job["vmm"], job["pages"], job["bar_memory"]], ["qemu-8.2", "gigantic", "65552MiB"])
+        self.assertEqual(imported("host.txt", text=command + "/mnt/small/g")["jobs"]["guest"]["pages"], "hugetlb")
+
+    def test_the_kernel_is_the_one_named_or_an_assumed_one(self):
+        for text, kernel in [("5.14.0-427.13.1.el9_4.x86_64", "5.14.0-427.13.1.el9_4.x86_64"),
+                             ("Linux version 6.1.0-18-amd64 (gcc 12)", "6.1.0-18-amd64"),
+                             ('VERSION_ID="22.04"\nID=ubuntu', "ubuntu-22.04")]:
+            self.assertEqual(imported("qemu.txt", text=text)["kernel"], kernel)
+        scenario = imported("qemu.txt")
+        self.assertIn(f"The kernel is {scenario['kernel']}, a current long-term", " ".join(scenario["assumptions"]))
+
     def test_this_host_serves_as_a_machine_file(self):
         with tempfile.TemporaryDirectory() as folder:
             pinsim("import", "--host", "-o", f"{folder}/host.yaml")
             result = run({"machine": f"{folder}/host.yaml", "jobs": {"j": {"type": "cpu", "work": "1ms"}}})
         self.assertEqual(result["topology"]["cpus"], os.cpu_count())
-
-
-class Guests(unittest.TestCase):
-    def test_libvirt(self):
-        scenario = imported("libvirt.xml")
-        self.assertEqual(scenario["cgroups"], {"db-prod": {"quota": "100ms", "period": "50ms"}})
-        self.assertEqual(scenario["jobs"], {"db-prod": {
-            "type": "vm_start", "memory": "32GiB", "numa": {"policy": "bind", "nodes": "0"}, "pages": "gigantic",
-            "prealloc_threads": 16, "prealloc_method": "populate", "devices": 2, "viommu": True,
-            "memlock_limit": "65GiB", "cpus": "1-2,4", "cgroup": "db-prod"}})
-
-    def test_each_format_has_its_own_units(self):
-        kubevirt = "kind: VirtualMachineInstance\nspec: {domain: {memory: {guest: %s}}}"
-        for text, size in [(domain("<memory>2097152</memory>"), 2**31),
-                           (domain("<memory unit='g'>2</memory>"), 2**31),
-                           (domain("<memory unit='GB'>2</memory>"), 2 * 10**9),
-                           ("qemu-kvm -m 2048", 2**31), ("qemu-kvm -m 1.5g", 3 * 2**29),
-                           (kubevirt % "2G", 2 * 10**9), (kubevirt % "2Gi", 2**31), (kubevirt % "2e9", 2 * 10**9)]:
-            with self.subTest(text):
-                self.assertEqual(only_job(text)["memory"], only_job(f"qemu-kvm -m {size}B")["memory"])
-        self.assertEqual(only_job(f"qemu-kvm -m {2**31}B")["memory"], "2GiB")
-
-    def test_libvirt_cells_become_zones(self):
-        job = only_job(domain("""<cpu><numa><cell id='0' memory='4' unit='GiB'/><cell id='1' memory='2097152'/>
-            </numa></cpu><numatune><memory mode='interleave' nodeset='0-1'/><memnode cellid='1' nodeset='1'/>
-            </numatune><memoryBacking><allocation mode='immediate' threads='3'/></memoryBacking>"""))
-        self.assertEqual(job["zones"], [{"memory": "4GiB", "numa": {"policy": "interleave", "nodes": "0-1"}},
-                                        {"memory": "2GiB", "numa": {"policy": "bind", "nodes": "1"}}])
-        self.assertEqual((job["pages"], job["prealloc_threads"], job["devices"]), ("thp", 3, 0))
-
-    def test_qemu_as_logged_as_ps_shows_it_and_from_proc(self):
-        job = imported("qemu.txt")["jobs"]["gpu"]
-        self.assertEqual(job["zones"], [{"memory": "16GiB", "numa": {"policy": "bind", "nodes": "0"}},
-                                        {"memory": "8GiB", "numa": {"policy": "preferred", "nodes": "1"}}])
-        self.assertEqual((job["pages"], job["prealloc_threads"], job["devices"]), ("hugetlb", 8, 1))
-        words = sample("qemu.txt").replace("\\", "").replace("'", "").split()[1:]
-        for text in ["qemu 4242 1 99 10:00 ? 00:01:02 " + " ".join(words), "\0".join(words) + "\0",
-                     "# " + " ".join(words), "[root@h ~]# " + " ".join(words), sample("qemu.txt") * 2,
-                     sample("qemu.txt").replace(" \\", ""), "$QEMU " + " ".join(words[1:])]:
-            with self.subTest(text[:30]):
-                self.assertEqual(only_job(text), job)
-
-    def test_qemu_caps_its_preallocation_threads(self):
-        def threads(memory, *machine):
-            scenario = imported(*machine, text=f"qemu-kvm -m {memory} -smp 40 -mem-prealloc")
-            return scenario["jobs"]["guest"]["prealloc_threads"]
-        self.assertEqual([threads("8G"), threads("200M"), threads("8G", "hwloc.xml")], [16, 3, 4])
-
-    def test_kubevirt(self):
-        scenario = imported("kubevirt.yaml")
-        job = scenario["jobs"]["trainer"]
-        self.assertEqual([job[key] for key in ("memory", "pages", "prealloc_threads", "devices", "cgroup")],
-                         ["16GiB", "hugetlb", 8, 2, "trainer"])
-        self.assertEqual(scenario["cgroups"]["trainer"]["quota"], "200ms")
-
-    def test_without_a_machine_the_guest_gets_one_that_it_fits(self):
-        text = domain("""<memory unit='TiB'>1</memory><vcpu cpuset='200-207'>8</vcpu>
-            <numatune><memory nodeset='3'/></numatune><memoryBacking><hugepages/></memoryBacking>""")
-        self.assertEqual(run(pinsim("import", "-", stdin=text).stdout)["jobs"]["g"]["status"], "ok")
-
-    def test_what_the_machine_lacks_is_left_out_and_said(self):
-        done = pinsim("import", SAMPLES / "hwloc.xml", SAMPLES / "libvirt.xml", "--format", "json")
-        self.assertEqual(json.loads(done.stdout)["jobs"]["db-prod"]["cpus"], "1-2")
-        self.assertIn("ignored: CPUs 4 of db-prod", done.stderr)
-
-
-class Limits(unittest.TestCase):
-    def test_a_pod_sums_its_containers(self):
-        groups = imported("deployment.yaml")["cgroups"]
-        self.assertEqual({name: (group["quota"], group["shares"], group.get("parent"))
-                          for name, group in groups.items()},
-                         {"web": ("110.5ms", 517, None), "web-app": ("110ms", 512, "web"),
-                          "web-proxy": ("1ms", 5, "web")})
-
-    def test_a_pod_has_a_quota_only_if_every_container_has(self):
-        groups = imported(text=pod({"limits": {"cpu": ".5"}}, {}))["cgroups"]
-        self.assertEqual([group.get("quota") for group in groups.values()], [None, "50ms", None])
-        self.assertEqual(groups["p-c1"]["shares"], 2)
-
-    def test_an_init_container_raises_the_pod_and_a_sidecar_adds_to_it(self):
-        init = {"name": "i", "resources": {"limits": {"cpu": 3}}}
-        for container, quota in [(init, "300ms"), ({**init, "restartPolicy": "Always"}, "400ms")]:
-            groups = imported(text=pod({"limits": {"cpu": 1}}, initContainers=[container]))["cgroups"]
-            self.assertEqual(groups["p"]["quota"], quota)
-
-    def test_each_runtime_has_its_own_weight_for_one_cpu(self):
-        for rule, weight in ("old-runc", 39), ("runc", 100), ("systemd", 100):
-            groups = imported("--weights", rule, text=pod({"requests": {"cpu": 1}}))["cgroups"]
-            self.assertEqual(groups["p"]["weight"], weight)
-
-    def test_both_versions_of_a_cgroup_with_the_limit_above_it(self):
-        version_1 = {"a.slice/cpu.cfs_quota_us": "-1", "a.slice/cpu.shares": "2048",
-                     "a.slice/vm/cpu.cfs_quota_us": "250000", "a.slice/vm/cpu.cfs_period_us": "50000",
-                     "a.slice/vm/cpu.cfs_burst_us": "1000", "a.slice/vm/cpuset.cpus": "0-3",
-                     "a.slice/vm/cpu.stat": "nr_periods 9\nnr_throttled 4\nthrottled_time 7000"}
-        version_2 = {"a.slice/cpu.max": "max 100000", "a.slice/cpu.weight": "200",
-                     "a.slice/vm/cpu.max": "250000 50000", "a.slice/vm/cpu.max.burst": "1000",
-                     "a.slice/vm/cpuset.cpus": "0-3", "a.slice/vm/cpuset.mems": "",
-                     "a.slice/vm/cpu.stat": "nr_periods 9\nnr_throttled 4\nthrottled_usec 7"}
-        for files, above in (version_1, {"shares": 2048}), (version_2, {"weight": 200}):
-            with tempfile.TemporaryDirectory() as folder:
-                Path(folder, "a.slice/vm").mkdir(parents=True)
-                for name, text in files.items():
-                    Path(folder, name).write_text(text + "\n")
-                scenario = imported(f"{folder}/a.slice/vm/", "qemu.txt")
-                self.assertIn("nr_throttled 4, throttled_usec 7\n", pinsim("import", f"{folder}/a.slice").stdout)
-            self.assertEqual(scenario["cgroups"], {"a-slice": above, "vm": {
-                "parent": "a-slice", "quota": "250ms", "period": "50ms", "burst": "1ms", "cpus": "0-3"}})
-            self.assertEqual([job["cgroup"] for job in scenario["jobs"].values()], ["vm"])
 
 
 class Together(unittest.TestCase):
@@ -214,9 +119,13 @@ class Together(unittest.TestCase):
         self.assertEqual({name: job["status"] for name, job in result["jobs"].items()},
                          dict.fromkeys(["db-prod", "gpu", "trainer", "web-app", "web-proxy"], "ok"))
 
-    def test_a_limit_alone_shows_its_throttling(self):
-        stat = run(pinsim("import", "-", stdin=pod({"limits": {"cpu": "500m"}})).stdout)["cgroups"]["p"]
-        self.assertAlmostEqual(stat["usage_usec"], 5e6, delta=1e5)
+    def test_a_limit_alone_shows_what_it_allows_and_says_so(self):
+        scenario = pinsim("import", "-", stdin=pod({"limits": {"cpu": "500m"}})).stdout
+        for period in "100ms", "20ms":
+            stat = run(scenario, "--set", f"cgroups.p.period={period}", "--set", f"cgroups.p-c0.period={period}")
+            self.assertAlmostEqual(stat["cgroups"]["p"]["usage_usec"], 5e6, delta=1e5)
+        done = pinsim("run", "-", stdin=scenario)
+        self.assertIn("jobs are placeholders", done.stdout + done.stderr)
 
     def test_files_as_people_save_them(self):
         savings = {"CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -227,7 +136,7 @@ class Together(unittest.TestCase):
                    "double-spaced": lambda text: text.replace("\n", " \n\n"),
                    "no-break spaces": lambda text: text.replace("  ", "\u00a0 ")}
         for path in SAMPLES.iterdir():
-            clean = imported(path.name)
+            clean = imported(text=path.read_text())
             for name, save in savings.items():
                 with self.subTest(f"{path.name}, {name}"):
                     self.assertEqual(imported(text=save(path.read_text())), clean)
@@ -252,7 +161,7 @@ class BadInput(unittest.TestCase):
                 (domain(""), "no <memory>"), (domain("<memory unit='Gi'>2</memory>"), "no unit 'Gi'"),
                 (sample("hwloc.xml").replace('complete_nodeset="0x0000000d"', ""), "Export version 2"),
                 ("<topology>" + "<object cpuset='1'>" * 999 + "</object>" * 999 + "</topology>", "nest more"),
-                ("qemu-kvm -m $MEM", "variables are not expanded"), ("qemu-kvm -m 4GB", "not '4GB'"),
+                ("qemu-kvm -m $MEM", "$MEM cannot be known"), ("qemu-kvm -m 4GB", "'4GB' is not a size"),
                 ("qemu-kvm -smp 2 -m", "value is missing"), ("qemu-kvm -m 9E", "sizes end at"),
                 ("qemu-kvm -m 4G -numa node,memdev=x", "no memory backend"),
                 ("qemu-kvm -m 4G -drive\nfile=a -device vfio-pci", ":2: -device: this is in no QEMU command"),
@@ -260,7 +169,15 @@ class BadInput(unittest.TestCase):
                 (pod({"limits": {"cpu": "500M"}}), "a small m"),
                 (pod({"limits": {"cpu": 1}, "requests": {"cpu": 2}}), "above the limit"),
                 ("kind: Service", "no machine, guest or limit"), ("\n" * 200_000, "100000 lines"),
-                ("x" * 2**21, "the limit is 1 MiB")]:
+                ("x" * 2**24, "the limit is 8 MiB"), ("nr_periods 4\nnr_throttled 1", "do not give the limit"),
+                ("qemu-kvm: -device vfio-pci,host=1: VFIO_MAP_DMA failed", "QEMU's error messages"),
+                ("kind: Pod\nspec:\n  {{- toYaml .Values.pod }}", "helm template"),
+                ("apiVersion: v1 kind: Pod spec: containers: - name: a", "lost the indentation"),
+                ("kind: VirtualMachine\nspec: {instancetype: {name: u1.big}, template: {spec: {domain: {}}}}",
+                 "instancetype 'u1.big'"),
+                ("docker run --cpus 1 --cpu-quota 5000 web", "not both"),
+                ("services: {a: {cpus: '${N}'}}", "$N cannot be known"),
+                ("[Service]\nCPUQuota=2.5", "not a percentage")]:
             with self.subTest(cause):
                 self.assertIn(cause, refusal(text))
 

@@ -13,8 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Json scenario;
   try {
     read_pasted("fuzz", {reinterpret_cast<const char*>(data), size}, findings);
-    scenario = compose(findings);
-    check_composed(scenario);
+    scenario = compose(findings).scenario;
+    check_composed(as_document(scenario));
   } catch (const InputError&) {
     return 0;
   }

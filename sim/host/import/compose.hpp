@@ -3,21 +3,23 @@
 
 #include <string>
 
-#include "sim/host/import/findings.hpp"
-#include "sim/io/json.hpp"
+#include "sim/host/import/group_keys.hpp"
+#include "sim/host/import/import.hpp"
 
 namespace pinsim::host {
 
-// Who turns cpu.shares into cpu.weight on a host with cgroup version 2. They do not agree.
-enum class WeightRule { shares, old_runc, runc, systemd };
+struct Composed {
+  Json scenario;  // a host alone has no jobs and no assumptions
+  std::vector<ImportedJob> jobs;
+};
 
-int weight_of_shares(std::int64_t shares, WeightRule rule);
+// Adds to what the findings say was assumed and ignored.
+Composed compose(Findings& findings, std::optional<WeightRule> rule = std::nullopt);
 
-// A machine alone gives only the key `machine`. Adds to what the findings say was assumed and ignored.
-Json compose(Findings& findings, WeightRule rule = WeightRule::shares);
+Node as_document(const Json& scenario);
 
-// Throws InputError unless `pinsim run` would take the scenario, or its machine if that is all.
-void check_composed(const Json& scenario);
+// Throws InputError unless `pinsim run` would take the scenario, or its host if that is all.
+void check_composed(const Node& document);
 
 // YAML, under comments that say where it came from and what to look at.
 std::string commented_yaml(const Json& scenario, const Findings& findings);

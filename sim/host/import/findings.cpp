@@ -7,6 +7,7 @@
 
 #include "sim/host/text.hpp"
 #include "sim/io/input_error.hpp"
+#include "sim/io/pattern.hpp"
 #include "sim/scenario/values.hpp"
 
 namespace pinsim::host {
@@ -50,8 +51,16 @@ void Findings::read_as(const std::string& file, std::string_view format) {
 
 void Findings::assume(const std::string& text) { say_once(assumed, text); }
 void Findings::ignore(const std::string& text) { say_once(ignored, text); }
+void Findings::assume(const std::string& file, std::string_view text) {
+  assume(fmt::format("{}: {}", file, text));
+}
+void Findings::ignore(const std::string& file, std::string_view text) {
+  ignore(fmt::format("{}: {}", file, text));
+}
 
 std::size_t Findings::add(FoundGuest guest) {
+  if (guest.memory_bytes() == 0) Field{guest.origin.file}.fail("the guest has no memory");
+  std::erase_if(guest.zones, [](const GuestZone& zone) { return zone.memory_bytes == 0; });
   return add_named(guests, std::move(guest), max_imported_guests, "guest");
 }
 
@@ -59,14 +68,36 @@ std::size_t Findings::add(LimitGroup group) {
   return add_named(groups, std::move(group), max_imported_groups, "cgroup");
 }
 
-std::string pages_of_size(Bytes page_bytes, Findings& findings) {
-  if (page_bytes == 4 * KiB) return "4k";
-  const bool is_gigantic = page_bytes >= 256 * MiB;
-  if (page_bytes != (is_gigantic ? GiB : 2 * MiB)) {
-    findings.assume(fmt::format("Huge pages of {} behave as those of {}.", readable_size(page_bytes),
-                                is_gigantic ? "1 GiB" : "2 MiB"));
-  }
-  return is_gigantic ? "gigantic" : "hugetlb";
+void Findings::add_mediated_device(FoundGuest& guest) {
+  guest.devices.emplace_back();
+  assume(guest.origin.file,
+         "a mediated device (a vGPU) pins all memory at the start. Its vendor's driver decides, and some pin "
+         "only "
+         "on demand: then set `devices: 0`.");
+}
+
+void Findings::add_vdpa_device(FoundGuest& guest) {
+  guest.devices.emplace_back();
+  assume(guest.origin.file, "a vDPA device pins the memory as VFIO does, and at the start.");
+}
+
+void Findings::note_encryption(const FoundGuest& guest) {
+  ignore(
+      guest.origin.file,
+      "encrypted memory (SEV, TDX), which the kernel pins or converts even without a device. The real start "
+      "is slower.");
+}
+
+void Findings::note_virtio_mem(const FoundGuest& guest) {
+  assume(guest.origin.file,
+         "virtio-mem adds the size that is requested, at the start. In truth the guest's driver plugs it "
+         "later.");
+}
+
+std::optional<Version> version_in(std::string_view text) {
+  const auto numbers = search(text, R"((\d{1,3})\.(\d{1,3}))");
+  if (!numbers) return std::nullopt;
+  return Version(std::stoi((*numbers)[1]), std::stoi((*numbers)[2]));
 }
 
 }  // namespace pinsim::host

@@ -8,6 +8,7 @@
 
 #include "models/machine/topology.hpp"
 #include "sim/host/text.hpp"
+#include "sim/scenario/processors.hpp"
 
 namespace pinsim::host {
 namespace {
@@ -26,6 +27,8 @@ void join(MachineFacts& all, const MachineFacts& more) {
     if (!all.nodes[node]) all.nodes[node] = memory;
   }
   if (all.model.empty()) all.model = more.model;
+  if (all.family.empty()) all.family = more.family;
+  if (all.sockets == 0) all.sockets = more.sockets;
   if (all.node_of.empty()) all.node_of = more.node_of;
   if (all.core_of.empty()) all.core_of = more.core_of;
   if (all.llc_of.empty()) all.llc_of = more.llc_of;
@@ -35,6 +38,14 @@ void join(MachineFacts& all, const MachineFacts& more) {
 
 void fill_nodes(MachineFacts& facts, Findings& findings) {
   if (facts.cpus.empty()) Field{facts.source}.fail("it lists no CPU");
+  if (facts.nodes.empty() && facts.hides_nodes) {
+    findings.assume("Each socket is a NUMA node, since none is listed.");
+    std::map<std::int64_t, int> node_of_socket;
+    for (const auto& [cpu, core] : facts.core_of) {
+      facts.node_of[cpu] = node_of_socket.emplace(core >> 32, node_of_socket.size()).first->second;
+      facts.nodes[facts.node_of[cpu]];
+    }
+  }
   if (facts.node_of.empty() && facts.nodes.size() <= 1) {
     if (facts.nodes.empty()) findings.assume("The machine has one NUMA node, since none is listed.");
     const int only =
@@ -91,6 +102,23 @@ std::vector<IndexSet> grouped(const IndexSet& cpus, const std::map<int, std::int
   return groups;
 }
 
+std::optional<std::string> catalogue_name(const MachineFacts& facts, const std::string& model) {
+  if (!model.empty() && find_processor(model)) return model;
+  return facts.family.empty() ? std::nullopt : std::optional(facts.family);
+}
+
+// An lscpu before 2.37 does not count caches, and a processor of several dies is far slower as one.
+int usual_llcs(const MachineFacts& facts, const std::optional<std::string>& name) {
+  const int sockets = std::max(facts.sockets, 1);
+  const std::optional<Processor> cpu = name ? find_processor(*name) : std::nullopt;
+  if (!cpu || !cpu->number("cores_per_llc")) return sockets;
+  const double cores = static_cast<double>(grouped(facts.cpus, facts.core_of).size()) / sockets;
+  const double per_die = *cpu->number("cores_per_die");
+  const std::optional<double> dies = cores == cpu->cores ? cpu->number("dies") : std::nullopt;
+  return static_cast<int>(sockets * dies.value_or(std::ceil(cores / per_die)) * per_die /
+                          *cpu->number("cores_per_llc"));
+}
+
 // A node has its share of the caches that lscpu counts, each for a run of cores.
 void guess_llcs(MachineFacts& facts, const NodeLayout& node, std::size_t node_cpus, Findings& findings) {
   const double share = static_cast<double>(node_cpus) / static_cast<double>(facts.cpus.size());
@@ -106,7 +134,7 @@ void guess_llcs(MachineFacts& facts, const NodeLayout& node, std::size_t node_cp
 std::vector<std::vector<int>> distance_rows(const MachineFacts& facts, Findings& findings) {
   if (facts.nodes.size() == 1) return {};
   if (facts.distances.empty()) {
-    findings.assume("Any two nodes are at a distance of 21. numactl -H would tell.");
+    findings.assume("The nodes are at the usual distances. numactl -H would tell.");
     return {};
   }
   std::vector<std::vector<int>> rows;
@@ -118,7 +146,7 @@ std::vector<std::vector<int>> distance_rows(const MachineFacts& facts, Findings&
       if (distance < 10 || distance > 255) {
         findings.ignore(
             fmt::format("The distances, since that from node {} to node {} is missing or not within "
-                        "10 to 255. Any two nodes are at 21.",
+                        "10 to 255.",
                         from, to));
         return {};
       }
@@ -170,8 +198,10 @@ MachineSpec join_machines(Findings& findings) {
   const bool knows_llcs = !facts.llc_of.empty();
 
   MachineSpec machine;
-  if (!facts.model.empty())
-    machine.description = printable(excerpt(fmt::to_string(fmt::join(split_words(facts.model), " "))));
+  const std::string model = printable(excerpt(fmt::to_string(fmt::join(split_words(facts.model), " "))));
+  if (!model.empty()) machine.description = model;
+  machine.sheet.cpu = catalogue_name(facts, model);
+  if (facts.counts && facts.counts->llcs == 0) facts.counts->llcs = usual_llcs(facts, machine.sheet.cpu);
   for (const auto& [id, memory] : facts.nodes) {
     IndexSet cpus;
     std::ranges::copy_if(facts.cpus, std::back_inserter(cpus),
@@ -182,6 +212,9 @@ MachineSpec join_machines(Findings& findings) {
     if (node.llcs.size() == 1) node.llcs.clear();
     machine.layout.push_back(std::move(node));
   }
+  const auto with_cpus =
+      std::ranges::count_if(machine.layout, [](const auto& node) { return !node.cores.empty(); });
+  if (facts.sockets > 0) machine.nodes_per_socket = std::max(1, static_cast<int>(with_cpus / facts.sockets));
   machine.distances = distance_rows(facts, findings);
   try {
     machine.check();

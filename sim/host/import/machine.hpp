@@ -8,7 +8,8 @@
 namespace pinsim::host {
 
 // A checked machine with a `layout`, from findings that have at least one. A node whose memory is unknown has
-// none set. Throws InputError if the files describe different machines.
+// none set, and `sheet.cpu` is a name that the catalogue knows. Throws InputError if the files describe
+// different machines.
 MachineSpec join_machines(Findings& findings);
 
 // The keys that give a machine its shape: the counts if they say it all, and otherwise `layout`.

@@ -12,8 +12,8 @@
 
 #include "models/machine/machine_spec.hpp"
 #include "models/machine/topology.hpp"
+#include "sim/host/import/formats/formats.hpp"
 #include "sim/host/import/readers.hpp"
-#include "sim/host/text.hpp"
 #include "sim/scenario/tree.hpp"
 
 namespace pinsim::host {
@@ -79,7 +79,8 @@ void read_distances(hwloc_topology_t topology, MachineFacts& facts) {
 }
 
 void read_topology(const std::string& source, hwloc_topology_t topology, Findings& findings) {
-  MachineFacts facts{.source = source};
+  MachineFacts facts{.source = source,
+                     .sockets = static_cast<int>(objects(topology, HWLOC_OBJ_PACKAGE).size())};
   const std::vector<hwloc_obj_t> nodes = objects(topology, HWLOC_OBJ_NUMANODE);
   const bool has_sizes = hwloc_get_root_obj(topology)->total_memory > 0;
   for (hwloc_obj_t node : nodes) {

@@ -3,12 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <iterator>
+#include <set>
 
 #include "models/machine/machine_spec.hpp"
-#include "sim/host/import/readers.hpp"
-#include "sim/host/text.hpp"
-#include "sim/scenario/tree.hpp"
+#include "sim/host/import/formats/formats.hpp"
+#include "sim/io/pattern.hpp"
+#include "sim/scenario/processors.hpp"
 
 namespace pinsim::host {
 namespace {
@@ -24,9 +26,76 @@ std::string normal_name(std::string_view name) {
   return stripped(normal);
 }
 
+bool is_architecture(const LscpuEntry& entry) {
+  return entry.value.size() < 12 &&
+         search(entry.value,
+                "^(x86_64|i[3-6]86|aarch64|armv[78]l|ppc64(le)?|s390x|riscv64|sparc64|loongarch64)$");
+}
+
+// Threads, cores and sockets are three numbers in a row. From 2.37 on, the model's own numbers come before
+// them.
+bool name_translated_counts(std::span<LscpuEntry> entries, int cpus, bool is_x86) {
+  const auto is_count = [&](std::size_t index) {
+    return index < entries.size() && is_number(entries[index].value) && entries[index].value.size() < 5;
+  };
+  const auto count = [&](std::size_t index) { return std::stoll(entries[index].value); };
+  std::vector<std::size_t> fitting;
+  for (std::size_t first = 0; first < entries.size(); ++first) {
+    if (!is_count(first) || !is_count(first + 1) || count(first) > 8 || count(first) == 0) continue;
+    const bool is_in_cluster = first + 3 < entries.size() && entries[first + 2].value == "-";
+    const std::size_t last = first + (is_in_cluster ? 3 : 2);
+    if (!is_count(last)) continue;
+    const bool is_hybrid = count(first) == 2 && count(last) == 1 && count(first + 1) < cpus && cpus < 2 * count(first + 1);
+    if (is_hybrid || count(first) * count(first + 1) * count(last) == cpus) fitting.push_back(first);
+  }
+  if (fitting.empty()) return false;
+  const bool is_old = fitting.front() <= 1;
+  const auto follows_model = [&](std::size_t first) {
+    return first >= 2 && is_count(first - 1) && is_count(first - 2) == is_x86;
+  };
+  const auto chosen = is_old ? fitting.end() : std::ranges::find_if(fitting, follows_model);
+  const std::size_t first = chosen == fitting.end() ? fitting.front() : *chosen;
+  entries[first].field.name = "thread(s) per core";
+  entries[first + 1].field.name = "core(s) per socket";
+  entries[first + 2].field.name = "socket(s)";
+return true;
+}
+
+// In another language the labels change, and the order and the values do not.
+void name_translated(std::vector<LscpuEntry>& entries) {
+  const auto has = [&entries](std::string_view name) {
+    return std::ranges::any_of(entries, [name](const LscpuEntry& entry) { return normal_name(entry.field.name) == name; });
+  };
+  const auto architecture = std::ranges::find_if(entries, is_architecture);
+  if (architecture == entries.end() || (has("thread(s) per core") && has("socket(s)"))) return;
+  const auto total =
+      std::find_if(architecture, entries.end(), [](const auto& entry) { return is_number(entry.value); });
+  if (entries.end() - total < 2 || !search(total[1].value, R"(^0$|^\d+[,-][\d,-]+$)")) return;
+  const bool is_foreign = !has("on-line cpu(s) list");
+architecture->field.name = "architecture";
+  total->field.name = "cpu(s)";
+  total[1].field.name = "on-line cpu(s) list";
+  const std::span<LscpuEntry> rest(total + 2, entries.end());
+  const auto online = static_cast<int>(total[1].field.indices(total[1].value).size());
+  if (!name_translated_counts(rest, online, contains(architecture->value, "86")) && is_foreign && contains(architecture->value, "86"))
+    Field{total->field.file}.fail("the counts of threads and cores are unclear in this language; give LC_ALL=C lscpu");
+  for (LscpuEntry& entry : rest) {
+    std::string& name = entry.field.name;
+    const auto number = search(name, R"(\d+)");
+    if (contains(lower_case(name), "numa") && (number || is_number(entry.value))) {
+      name = number ? fmt::format("numa node{} cpu(s)", number->front()) : "numa node(s)";
+    } else if (contains(name, "L3")) {
+      name = "l3";
+    } else if (search(entry.value, R"(^(Intel|INTEL|AMD)\W.*\d|^Neoverse|^POWER)")) {
+      name = "model name";
+    }
+  }
+}
+
 class Summary {
  public:
   explicit Summary(std::vector<LscpuEntry> entries) {
+    name_translated(entries);
     for (LscpuEntry& entry : entries) {
       const std::string name = normal_name(entry.field.name);
       entries_.emplace(name, std::move(entry));
@@ -41,7 +110,10 @@ class Summary {
   [[nodiscard]] MachineFacts facts() const {
     const LscpuEntry& total = *find("cpu(s)");
     if (entries_.count("cpu(s)") > 1) total.field.fail("there are several; give one machine's lscpu");
-    MachineFacts facts{.source = total.field.file, .model = text("model name")};
+    MachineFacts facts{.source = total.field.file,
+                       .model = text("model name"),
+                       .family = family(),
+                       .sockets = largest("socket(s)")};
     const auto possible = static_cast<int>(total.field.whole(total.value, 1, max_cpus));
     facts.cpus = online_cpus(total.field, possible);
     facts.counts = counts(std::max(possible, facts.cpus.back() + 1));
@@ -57,6 +129,15 @@ class Summary {
 
   [[nodiscard]] std::string text(const std::string& name) const {
     return find(name) ? find(name)->value : "";
+  }
+
+  // A guest may hide its model, but not the numbers of its family.
+  [[nodiscard]] std::string family() const {
+    const auto number = [this](const char* name) {
+      return is_number(text(name)) && text(name).size() < 5 ? std::stoi(text(name)) : -1;
+    };
+    if (number("cpu family") < 0) return family_with_arm_core(text("model name"));
+    return family_with_cpuid(number("cpu family"), number("model"), number("stepping"));
   }
 
   // A machine with two kinds of core repeats its counts.
@@ -87,15 +168,12 @@ class Summary {
     CpuCounts counts{.possible_cpus = possible,
                      .threads_per_core = std::max(1, largest("thread(s) per core", 16)),
                      .cores = largest("core(s) per socket") * largest("socket(s)"),
-                     .llcs = largest("socket(s)"),
                      .numbers_by_core = architecture.starts_with("ppc") ||
                                         architecture.starts_with("sparc") ||
                                         architecture.starts_with("s390")};
     const LscpuEntry* cache = find("l3 cache") ? find("l3 cache") : find("l3");
-    if (cache && contains(cache->value, "instance")) {  // 128 MiB (16 instances)
-      const std::string instances = split_words(cache->value.substr(cache->value.find('(') + 1)).front();
-      counts.llcs = static_cast<int>(cache->field.whole(instances, 1, max_cpus));
-    }
+    if (const auto instances = search(cache ? cache->value : "", R"(\((\d+))"))  // 128 MiB (16 instances)
+      counts.llcs = static_cast<int>(cache->field.whole((*instances)[1], 1, max_cpus));
     return counts;
   }
 
@@ -137,7 +215,7 @@ std::vector<LscpuEntry> summary_entries(const std::string& file, const std::vect
   std::vector<LscpuEntry> entries;
   bool may_go_on = false;
   for (int index = 0; index < std::ssize(lines); ++index) {
-    const std::string line = stripped(lines[index]);
+    const std::string line = stripped(boost::replace_all_copy(lines[index], "\uff1a", ":"));  // as in Chinese
     const std::size_t colon = line.find(':');
     if (line.empty() || line.starts_with('#')) continue;
     if (line.find_first_not_of("0123456789,-:") == std::string::npos) {
@@ -161,22 +239,32 @@ void read_row(const Field& place, LscpuRow row, MachineFacts& facts) {
     return Field{place.file, place.line, column}.whole(cell, 0, most);
   };
   const std::optional<int> cpu = number("cpu", max_cpus - 1);
-  const std::optional<int> core = number("core", 1 << 20);
+  const std::optional<int> core = number("core", (1 << 16) - 1);
   if (!cpu || !core || row["online"] == "no" || row["online"] == "false" || row["online"] == "N") return;
   const std::int64_t socket = number("socket", 1 << 30).value_or(0);
-  if (!facts.core_of.emplace(*cpu, socket << 32 | *core).second) place.fail("this CPU is listed twice");
+  for (const auto& [heading, cell] : LscpuRow(row)) {  // L1d:L1i:L2:L3
+    const std::vector<std::string> caches = split(heading, ':');
+    const std::vector<std::string> ids = split(cell, ':');
+    for (std::size_t index = 0; index < std::min(caches.size(), ids.size()); ++index)
+      row[caches[index]] = ids[index];
+  }
+  // On Arm the numbers of cores start again for each kind of core, which their own caches tell apart.
+  const std::int64_t own_cache = number("l1d", (1 << 14) - 1).value_or(0);
+  if (!facts.core_of.emplace(*cpu, socket << 32 | own_cache << 16 | *core).second)
+    place.fail("this CPU is listed twice");
   facts.cpus.insert(std::ranges::upper_bound(facts.cpus, *cpu), *cpu);
   if (const std::optional<int> node = number("node", 1023)) {
     facts.node_of[*cpu] = *node;
     facts.nodes[*node];
   }
-  if (const std::string& caches = row["l1d:l1i:l2:l3"]; !caches.empty())
-    row["l3"] = split(caches, ':').back();
   if (const std::optional<int> llc = number("l3", 1 << 20)) facts.llc_of[*cpu] = *llc;
 }
 
 bool keep_table(MachineFacts facts, Findings& findings) {
   if (facts.cpus.empty()) return false;
+  std::set<std::int64_t> sockets;
+  for (const auto& [cpu, core] : facts.core_of) sockets.insert(core >> 32);
+  facts.sockets = static_cast<int>(sockets.size());
   findings.read_as(facts.source, "lscpu's table of CPUs");
   findings.machines.push_back(std::move(facts));
   return true;
@@ -220,8 +308,7 @@ void add_json_entries(const std::string& file, const Node& list, std::vector<Lsc
 
 }  // namespace
 
-bool read_lscpu(const std::string& file, const std::string& text, Findings& findings) {
-  const std::vector<std::string> lines = split(text, '\n');
+bool read_lscpu(const std::string& file, const Lines& lines, Findings& findings) {
   const bool has_summary = read_summary(file, summary_entries(file, lines), findings);
   return read_table(file, lines, findings) || has_summary;
 }
@@ -233,7 +320,7 @@ bool read_lscpu_json(const std::string& file, const Node& document, Findings& fi
     return read_summary(file, std::move(entries), findings);
   }
   const Node* table = document.find("cpus");
-  if (!table) return false;
+  if (!table || !table->is_list()) return false;
   MachineFacts facts{.source = file};
   for (const Node& cpu : table->children) {
     LscpuRow row;

@@ -4,15 +4,10 @@
 #include <algorithm>
 #include <set>
 
-#include "sim/host/import/readers.hpp"
-#include "sim/host/text.hpp"
+#include "sim/host/import/formats/formats.hpp"
 
 namespace pinsim::host {
 namespace {
-
-bool is_number(const std::string& word) {
-  return !word.empty() && word.find_first_not_of("0123456789") == std::string::npos;
-}
 
 class Numactl {
  public:
@@ -109,10 +104,10 @@ class Numactl {
 
 }  // namespace
 
-bool read_numactl(const std::string& file, const std::string& text, Findings& findings) {
+bool read_numactl(const std::string& file, const Lines& lines, Findings& findings) {
   Numactl numactl(file);
   int number = 0;
-  for (const std::string& line : split(text, '\n')) numactl.read(++number, line);
+  for (const std::string& line : lines) numactl.read(++number, line);
   if (!numactl.is_numactl()) return false;
   findings.machines.push_back(numactl.finish());
   findings.read_as(file, "numactl -H");
