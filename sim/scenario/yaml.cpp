@@ -230,7 +230,8 @@ void emit(YAML::Emitter& out, const Json& json) {
 
 }  // namespace
 
-std::vector<Node> parse_yaml_documents(const std::string& text, const Source& source, std::size_t most_nodes) {
+std::vector<Node> parse_yaml_documents(const std::string& text, const Source& source,
+                                       std::size_t most_nodes) {
   refuse_too_many_tokens(text, source, most_nodes);
   TreeBuilder builder(source, most_nodes);
   std::istringstream input(with_indentation_in_spaces(without_surrogate_pairs(text)));

@@ -125,12 +125,13 @@ std::optional<std::string> document_text(const std::string& file, const Section&
                           is_told_by) &&
       section.find({"{", "[{", "[ {", "echo '{", "-d '{"});
   const bool is_described = section.find({"Containers:", "Capacity:"}) && section.find({"Annotations:"});
- if (is_described || (!is_yaml && !is_json)) return std::nullopt;
+  if (is_described || (!is_yaml && !is_json)) return std::nullopt;
   const auto starts_it = [&](const PastedLine& line) {
     const std::string_view text = trimmed(line.text);
     if (text == "[" || text.starts_with('{') || text.starts_with("[{") || text.starts_with("[ {"))
       return true;
-    return is_yaml ? search(text, R"(^(- )?[a-z][\w.-]*:( |$))").has_value() : text.starts_with("echo '{") || text.starts_with("-d '{");
+    return is_yaml ? search(text, R"(^(- )?[a-z][\w.-]*:( |$))").has_value()
+                   : text.starts_with("echo '{") || text.starts_with("-d '{");
   };
   const std::size_t start = std::ranges::find_if(section.lines, starts_it) - section.lines.begin();
   const auto ends_it = [](const PastedLine& line) {
@@ -238,7 +239,8 @@ bool read_rest(const std::string& file, const Paste& paste, Findings& findings) 
 bool read_environment(const std::string& file, const std::string& text, Findings& findings) {
   const auto is_plain = [](const std::string& line) {
     return trimmed(line).empty() || line.starts_with('#') ||
-           (search(line, "^(export +)?[A-Z_][A-Z0-9_]*=") && !line.starts_with("ID=") && !line.starts_with("GRUB_") && !line.starts_with("BOOT_"));
+           (search(line, "^(export +)?[A-Z_][A-Z0-9_]*=") && !line.starts_with("ID=") &&
+            !line.starts_with("GRUB_") && !line.starts_with("BOOT_"));
   };
   if (text.size() > (1 << 16) || !std::ranges::all_of(split(text, '\n'), is_plain)) return false;
   const Script script = follow_script({file}, text, findings.environment);
@@ -294,7 +296,8 @@ void read_paths(const std::vector<std::string>& paths, Findings& findings) {
     std::error_code unreadable;  // reading it says why
     if (std::filesystem::is_directory(path, unreadable)) {
       read_cgroup_directory(path, findings);
-    } else if (std::string text = read_text_or_words(path, max_import_bytes); !read_environment(source_name(path), text, findings)) {
+    } else if (std::string text = read_text_or_words(path, max_import_bytes);
+               !read_environment(source_name(path), text, findings)) {
       texts.emplace_back(source_name(path), std::move(text));
     }
   }

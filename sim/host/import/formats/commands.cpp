@@ -104,8 +104,10 @@ class CommandReader {
       index += read_other_program(rest, process);
     }
     const auto stray = std::ranges::find_if(words, is_qemu_option);
-    const bool is_message = std::any_of(words.begin(), stray, [](const Word& word) { return word.text.ends_with(':'); });
-    if (stray != words.end() && !guests_.empty() && !is_message && !stray->text.starts_with("--")) refuse_stray(*stray);
+    const bool is_message =
+        std::any_of(words.begin(), stray, [](const Word& word) { return word.text.ends_with(':'); });
+    if (stray != words.end() && !guests_.empty() && !is_message && !stray->text.starts_with("--"))
+      refuse_stray(*stray);
   }
 
   bool finish() {
@@ -129,13 +131,14 @@ class CommandReader {
 
   struct Start {
     FoundGuest guest;
-Arguments options;
-int line = 0;
+    Arguments options;
+    int line = 0;
     bool is_conditional = false;
   };
 
   [[noreturn]] void refuse_stray(const Word& option) const {
-    Field{file_, option.line, with_unknowns_named(option.text)}.fail("this is in no QEMU command; end the line above with a \\");
+    Field{file_, option.line, with_unknowns_named(option.text)}.fail(
+        "this is in no QEMU command; end the line above with a \\");
   }
 
   static bool is_wrapper(const Word& word) {
@@ -217,7 +220,8 @@ int line = 0;
     (vmm == "qemu" ? read_qemu_options : read_cloud_hypervisor_options)(options, guest, findings_);
     const auto is_earlier_start = [&](const Start& other) {
       // ps shows a guest once more for the sudo that started it.
-      const bool is_repeated = other.line != command.words.front().line && std::ranges::equal(other.options, options, {}, &Word::text, &Word::text);
+      const bool is_repeated = other.line != command.words.front().line &&
+                               std::ranges::equal(other.options, options, {}, &Word::text, &Word::text);
       const bool has_its_name = !guest.name.empty() && other.guest.name == guest.name;
       return is_repeated || (has_its_name && !other.is_conditional && !command.is_conditional);
     };
@@ -226,14 +230,13 @@ int line = 0;
     if (guests_.size() == max_imported_guests)
       Field{file_}.fail(fmt::format("import takes at most {} guests", max_imported_guests));
     guests_.push_back({std::move(guest), options, command.words.front().line, command.is_conditional});
-    
   }
 
   const std::string& file_;
   Inherited around_;
   Findings& findings_;
   std::vector<Start> guests_;
-  
+
   bool has_limits_ = false;
 };
 

@@ -94,7 +94,7 @@ std::size_t read_run_options(Arguments words, Settings& own) {
 Settings interpolated(const Settings& service, Findings& findings) {
   Settings filled(service.place());
   Expander expander(service.place());
-expander.variables = findings.environment;
+  expander.variables = findings.environment;
   for (auto [key, value] : service.all()) {
     const bool matters =
         key.starts_with("cpu") || key.starts_with("mem_") || key.starts_with("deploy.") || key == "scale";

@@ -45,7 +45,8 @@ bool name_translated_counts(std::span<LscpuEntry> entries, int cpus, bool is_x86
     const bool is_in_cluster = first + 3 < entries.size() && entries[first + 2].value == "-";
     const std::size_t last = first + (is_in_cluster ? 3 : 2);
     if (!is_count(last)) continue;
-    const bool is_hybrid = count(first) == 2 && count(last) == 1 && count(first + 1) < cpus && cpus < 2 * count(first + 1);
+    const bool is_hybrid =
+        count(first) == 2 && count(last) == 1 && count(first + 1) < cpus && cpus < 2 * count(first + 1);
     if (is_hybrid || count(first) * count(first + 1) * count(last) == cpus) fitting.push_back(first);
   }
   if (fitting.empty()) return false;
@@ -58,13 +59,14 @@ bool name_translated_counts(std::span<LscpuEntry> entries, int cpus, bool is_x86
   entries[first].field.name = "thread(s) per core";
   entries[first + 1].field.name = "core(s) per socket";
   entries[first + 2].field.name = "socket(s)";
-return true;
+  return true;
 }
 
 // In another language the labels change, and the order and the values do not.
 void name_translated(std::vector<LscpuEntry>& entries) {
   const auto has = [&entries](std::string_view name) {
-    return std::ranges::any_of(entries, [name](const LscpuEntry& entry) { return normal_name(entry.field.name) == name; });
+    return std::ranges::any_of(
+        entries, [name](const LscpuEntry& entry) { return normal_name(entry.field.name) == name; });
   };
   const auto architecture = std::ranges::find_if(entries, is_architecture);
   if (architecture == entries.end() || (has("thread(s) per core") && has("socket(s)"))) return;
@@ -72,13 +74,15 @@ void name_translated(std::vector<LscpuEntry>& entries) {
       std::find_if(architecture, entries.end(), [](const auto& entry) { return is_number(entry.value); });
   if (entries.end() - total < 2 || !search(total[1].value, R"(^0$|^\d+[,-][\d,-]+$)")) return;
   const bool is_foreign = !has("on-line cpu(s) list");
-architecture->field.name = "architecture";
+  architecture->field.name = "architecture";
   total->field.name = "cpu(s)";
   total[1].field.name = "on-line cpu(s) list";
   const std::span<LscpuEntry> rest(total + 2, entries.end());
   const auto online = static_cast<int>(total[1].field.indices(total[1].value).size());
-  if (!name_translated_counts(rest, online, contains(architecture->value, "86")) && is_foreign && contains(architecture->value, "86"))
-    Field{total->field.file}.fail("the counts of threads and cores are unclear in this language; give LC_ALL=C lscpu");
+  if (!name_translated_counts(rest, online, contains(architecture->value, "86")) && is_foreign &&
+      contains(architecture->value, "86"))
+    Field{total->field.file}.fail(
+        "the counts of threads and cores are unclear in this language; give LC_ALL=C lscpu");
   for (LscpuEntry& entry : rest) {
     std::string& name = entry.field.name;
     const auto number = search(name, R"(\d+)");

@@ -92,9 +92,10 @@ void read_proxmox_guest(const Settings& config, Findings& findings) {
                    .process = {.cpus = config["affinity"].indices()},
                    .least_version = version_in(config["meta"].label()).value_or(Version()),
                    .vcpus = config["vcpus"] ? config["vcpus"] : Setting{{file}, std::to_string(all_vcpus)}};
-  if (!config["memory"]) findings.assume(file, "with no `memory`, the guest has Proxmox's default of 512 MiB.");
-read_proxmox_zones(config, guest, findings);
- read_proxmox_devices(config, guest, findings);
+  if (!config["memory"])
+    findings.assume(file, "with no `memory`, the guest has Proxmox's default of 512 MiB.");
+  read_proxmox_zones(config, guest, findings);
+  read_proxmox_devices(config, guest, findings);
   guest.viommu = contains(config["machine"].label(), "viommu=");
   if (config.first_of({"amd-sev", "intel-tdx"})) findings.note_encryption(guest);
   if (const Setting more = config["args"]) {
@@ -131,7 +132,9 @@ bool read_proxmox(const std::string& file, const Lines& lines, Findings& finding
   const auto is_yaml_map = [](const auto& entry) {
     return entry.second.raw->empty() && is_one_of(entry.first, {"cpu", "memory", "domain", "spec"});
   };
-  if (std::ranges::any_of(config.all(), is_yaml_map) || std::ranges::count_if(config.all(), is_telling) < (config["memory"] ? 1 : 2)) return false;
+  if (std::ranges::any_of(config.all(), is_yaml_map) ||
+      std::ranges::count_if(config.all(), is_telling) < (config["memory"] ? 1 : 2))
+    return false;
   (config["rootfs"] ? read_proxmox_container : read_proxmox_guest)(config, findings);
   if (has_more) findings.ignore(file, "the sections in brackets, which are snapshots and pending changes.");
   return true;

@@ -131,7 +131,8 @@ void start_unit(const Settings& unit, std::size_t group, Findings& findings) {
   }
   if (unit["EnvironmentFile"]) {
     for (const auto& [name, value] : findings.environment) variables[name] = value;
-    if (findings.environment.empty()) findings.ignore(start.place.file, "EnvironmentFile, which may change its variables.");
+    if (findings.environment.empty())
+      findings.ignore(start.place.file, "EnvironmentFile, which may change its variables.");
   }
   std::string command = without_specifiers(*start.raw);
   if (const std::size_t argv = command.find("argv[]=");
@@ -234,7 +235,9 @@ void settle_units(Findings& findings) {
   auto units = std::exchange(findings.unsettled.units, {});
   // A drop-in that has lost its directory belongs to the only unit.
   const auto is_drop_in = [](const auto& unit) { return unit.first.ends_with(".conf"); };
-  const auto is_service = [&](const auto& unit) { return !is_drop_in(unit) && !unit.first.ends_with(".slice"); };
+  const auto is_service = [&](const auto& unit) {
+    return !is_drop_in(unit) && !unit.first.ends_with(".slice");
+  };
   if (std::ranges::count_if(units, is_service) == 1) {
     Settings& service = std::ranges::find_if(units, is_service)->second;
     for (const auto& [name, drop_in] : units | std::views::filter(is_drop_in)) {

@@ -25,7 +25,7 @@ class Expander {
   void check_depth(int depth) const;
 
   Variables variables;                // a function's arguments are `@`
-  Variables sourced;  // what a file that it reads would set
+  Variables sourced;                  // what a file that it reads would set
   std::set<std::string> taken_unset;  // those whose default was taken
 
  private:

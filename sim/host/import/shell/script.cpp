@@ -338,7 +338,8 @@ class Follower {
 
 }  // namespace
 
-Script follow_script(const Field& place, const std::string& text, Variables variables, const Variables& sourced) {
+Script follow_script(const Field& place, const std::string& text, Variables variables,
+                     const Variables& sourced) {
   Script script;
   if (text.find('\0') != std::string::npos) {
     Words& words = script.commands.emplace_back().words;
@@ -347,10 +348,10 @@ Script follow_script(const Field& place, const std::string& text, Variables vari
   }
   Expander expander(place);
   expander.variables = std::move(variables);
-expander.sourced = sourced;
+  expander.sourced = sourced;
   Follower(shell_tokens(text, std::max(place.line, 1)), expander, script, 0).follow();
   script.variables = std::move(expander.variables);
-script.taken_unset.assign(expander.taken_unset.begin(), expander.taken_unset.end());
+  script.taken_unset.assign(expander.taken_unset.begin(), expander.taken_unset.end());
   return script;
 }
 

@@ -21,19 +21,20 @@ using Variables = std::map<std::string, std::vector<std::string>>;  // each is a
 
 struct ShellCommand {
   Words words;
-  bool is_conditional = false;  // it may run once, never or many times
+  bool is_conditional = false;   // it may run once, never or many times
   bool has_assignments = false;  // before its first word
 };
 
 struct Script {
   std::vector<ShellCommand> commands;
   std::vector<std::string> taken_unset;  // variables that the caller may have set
-  std::vector<std::string> sourced;  // files that it reads, and that were not given
-  Variables variables;  // at its end
+  std::vector<std::string> sourced;      // files that it reads, and that were not given
+  Variables variables;                   // at its end
 };
 
 // `place` is where the text starts, and `sourced` what any file that it reads would set.
 // Words with a NUL after each (/proc/PID/cmdline) are one command.
-Script follow_script(const Field& place, const std::string& text, Variables variables = {}, const Variables& sourced = {});
+Script follow_script(const Field& place, const std::string& text, Variables variables = {},
+                     const Variables& sourced = {});
 
 }  // namespace pinsim::host
