@@ -66,7 +66,7 @@ add_library(pinsim_models STATIC)
 add_by_folder(pinsim_models ${model_sources})
 set_source_files_properties(
   models/core/event_queue.cpp models/machine/memory_bus.cpp models/linux/region.cpp models/linux/rwsem.cpp
-  models/linux/scheduler.cpp models/linux/task.cpp models/jobs/guest/pinner.cpp models/jobs/guest/vfio_pin.cpp
+  models/linux/scheduler.cpp models/linux/task.cpp models/jobs/guest/vfio_pin.cpp
   PROPERTIES UNITY_GROUP inner_loop)
 target_include_directories(pinsim_models PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(pinsim_models PRIVATE -O2)
@@ -87,6 +87,9 @@ set_source_files_properties(sim/study/least_squares.cpp PROPERTIES SKIP_UNITY_BU
 add_executable(pinsim sim/cli/main.cpp)
 target_compile_options(pinsim PRIVATE -O0)
 target_link_libraries(pinsim PRIVATE pinsim_sim CLI11::CLI11)
+# Of the copies of an inline function the linker keeps the first, so the best optimised must come first.
+target_link_options(pinsim PRIVATE
+                    LINKER:--whole-archive,$<TARGET_FILE:pinsim_models>,$<TARGET_FILE:pinsim_sim>,--no-whole-archive)
 
 # The build tree reaches configs/ as an installed program does, so no path of the checkout is compiled in.
 file(REAL_PATH ${PROJECT_BINARY_DIR} build_folder)

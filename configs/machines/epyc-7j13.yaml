@@ -11,5 +11,7 @@ bandwidth:
   thread: 14.58GB/s
   node: 70.89GB/s
   softness: 0.1185
+costs:
+  hugetlb_reserve_per_gib: 840.9us
 uncertainty:
   wake_ups: 0.15  # its maker's values were fitted on this machine

@@ -11,5 +11,7 @@ bandwidth:
   thread: 5.182GB/s
   node: 65.95GB/s
   softness: 0.1636
+costs:
+  hugetlb_reserve_per_gib: 2.332ms
 uncertainty:
   wake_ups: 0.15  # its maker's values were fitted on this machine

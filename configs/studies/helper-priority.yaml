@@ -41,6 +41,7 @@ cases:
     set:
       jobs.padata.type: vm_start
       jobs.padata.accounting: atomic
+      jobs.padata.batch_pages: 512
       jobs.neighbour.type: program
       jobs.neighbour.steps: [{clear: 2MiB}, {compute: $touching}]
 

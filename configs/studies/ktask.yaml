@@ -11,7 +11,7 @@ note: >-
 
 scenario:
   machine: $machine
-  kernel: linux-4.19
+  kernel: linux-4.12
   jobs:
     fill: {type: $test, memory: $memory_gib GiB, threads: $threads}
 

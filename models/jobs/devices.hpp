@@ -14,10 +14,13 @@ struct DeviceSpec {
   std::string name;
   BytesPerSecond bandwidth = 1e9;
   Nanos latency_ns = 0;
+  int queue_depth = 32;
 
   void declare(Keys& keys) {
     keys.rate("bandwidth", bandwidth, "Shared equally among the transfers under way.").required();
     keys.duration("latency", latency_ns, "What each transfer waits before its first byte.").range(0, day);
+    keys.count("queue_depth", queue_depth, "The most transfers under way. Others wait their turn.")
+        .range(1, 1e6);
   }
 };
 

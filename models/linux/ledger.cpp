@@ -1,6 +1,7 @@
 #include "models/linux/ledger.hpp"
 
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <stdexcept>
 
@@ -12,7 +13,7 @@ struct Part {
   std::string_view help;
 };
 
-constexpr std::array<Part, static_cast<int>(Activity::first_of_locks)> parts{{
+constexpr std::array<Part, static_cast<int>(Activity::skipped)> parts{{
     {"computing", "Of time_s, what the average thread spent computing. The breakdown adds up to time_s."},
     {"memory_local", "Clearing or reading its own node's memory."},
     {"memory_remote", "Clearing or reading another node's memory."},
@@ -42,6 +43,7 @@ Ledger::Ledger(std::string job, const std::vector<std::string>& lock_names, Time
   std::vector<std::string> activities;
   activities.reserve(parts.size());
   for (const Part& part : parts) activities.emplace_back(part.name);
+  activities.emplace_back("skipped");
   const auto add_lock = [&](const std::string& name) {
     if (std::ranges::find(locks_, name, &LockClass::name) != locks_.end()) return;
     const int index = static_cast<int>(activities.size());
@@ -51,6 +53,7 @@ Ledger::Ledger(std::string job, const std::vector<std::string>& lock_names, Time
   add_lock("mmap_lock");
   std::ranges::for_each(lock_names, add_lock);
   spent_ns_.resize(activities.size());
+  skipped_as_.resize(activities.size());
 
   if (timeline == nullptr) return;
   for (const std::string& activity : activities) {
@@ -64,6 +67,56 @@ LockClass& Ledger::lock_class(std::string_view name) {
   const auto found = std::ranges::find(locks_, name, &LockClass::name);
   if (found == locks_.end()) throw std::logic_error("the job did not declare the lock " + std::string(name));
   return *found;
+}
+
+FineNanos Ledger::spent(Activity activity) const {
+  const FineNanos weight = skipped_as_[static_cast<int>(activity)];
+  const FineNanos skipped_ns = spent_ns_[static_cast<int>(Activity::skipped)];
+  return spent_ns_[static_cast<int>(activity)] +
+         (weight > 0 ? skipped_ns * weight / std::reduce(skipped_as_.begin(), skipped_as_.end()) : 0);
+}
+
+Ledger::Totals Ledger::totals() const {
+  Totals now{spent_ns_, {}, memory_ns_, unloaded_memory_ns_};
+  now.spent_ns[static_cast<int>(Activity::idle)] = now.spent_ns[static_cast<int>(Activity::skipped)] = 0;
+  for (const LockClass& lock : locks_)
+    now.locks.insert(now.locks.end(), {lock.read.holds, lock.read.waits, lock.write.holds, lock.write.waits});
+  return now;
+}
+
+Ledger::Totals Ledger::Totals::since(const Totals& earlier) const {
+  Totals span{spent_ns, locks, memory_ns - earlier.memory_ns,
+              unloaded_memory_ns - earlier.unloaded_memory_ns};
+  std::ranges::transform(spent_ns, earlier.spent_ns, span.spent_ns.begin(), std::minus());
+  for (std::size_t index = 0; index < locks.size(); ++index) {
+    span.locks[index].count -= earlier.locks[index].count;
+    span.locks[index].total -= earlier.locks[index].total;
+  }
+  return span;
+}
+
+double Ledger::asleep_share(const Totals& span) const {
+  FineNanos asleep_ns = 0;
+  for (const LockClass& lock : locks_) asleep_ns += span.spent_ns[static_cast<int>(lock.sleeping)];
+  return asleep_ns > 0 ? asleep_ns / std::reduce(span.spent_ns.begin(), span.spent_ns.end()) : 0;
+}
+
+void Ledger::extrapolate(const Totals& span, double times) {
+  // A thread that did one thing all through the span has booked nothing.
+  const bool is_blank = std::reduce(span.spent_ns.begin(), span.spent_ns.end()) == 0;
+  skipped_as_[static_cast<int>(Activity::computing)] += is_blank ? 1 : 0;
+  for (std::size_t index = 0; index < skipped_as_.size(); ++index)
+    skipped_as_[index] += times * span.spent_ns[index];
+  memory_ns_ += times * span.memory_ns;
+  unloaded_memory_ns_ += times * span.unloaded_memory_ns;
+  const LockClass::Times* more = span.locks.data();
+  for (LockClass& lock : locks_) {
+    for (LockClass::Times* sums :
+         {&lock.read.holds, &lock.read.waits, &lock.write.holds, &lock.write.waits}) {
+      sums->count += std::llround(times * static_cast<double>(more->count));
+      sums->total += static_cast<NanosSum>(times * static_cast<double>((more++)->total));
+    }
+  }
 }
 
 void Ledger::recount(int change, Nanos now) {
@@ -135,7 +188,8 @@ void Ledger::report(const Figures& figures, const std::optional<Limit>& outer) c
               "The share of that time that it takes.");
   const Figures breakdown = figures.under("breakdown");
   for (std::size_t index = 0; index < parts.size(); ++index) {
-    breakdown.add(std::string(parts[index].name) + "_s", spent_ns_[index] / second, parts[index].help);
+    breakdown.add(std::string(parts[index].name) + "_s", spent(static_cast<Activity>(index)) / second,
+                  parts[index].help);
   }
   for (const LockClass& lock : locks_) {
     breakdown.add("spinning." + lock.name + "_s", spent(lock.spinning) / second, "Spinning for the lock.");

@@ -24,6 +24,7 @@ enum class Activity : int {
   io,
   asleep,
   idle,
+  skipped,  // by the sampler; reported as the others, in their measured proportions
   first_of_locks,
 };
 
@@ -68,6 +69,16 @@ class Ledger {
     bool open = false;
   };
 
+  // The sums at one moment, or over a span.
+  struct Totals {
+    std::vector<FineNanos> spent_ns;
+    std::vector<LockClass::Times> locks;
+    FineNanos memory_ns = 0;
+    FineNanos unloaded_memory_ns = 0;
+
+    [[nodiscard]] Totals since(const Totals& earlier) const;
+  };
+
   // mmap_lock is always among the locks.
   Ledger(std::string job, const std::vector<std::string>& lock_names, Timeline* timeline);
 
@@ -95,6 +106,10 @@ class Ledger {
     unloaded_memory_ns_ += if_unloaded;
   }
 
+  [[nodiscard]] Totals totals() const;
+  [[nodiscard]] double asleep_share(const Totals& span) const;  // of the threads that work
+  void extrapolate(const Totals& span, double times);           // as if it had come again
+
   // Once every account is closed. `outer` is named as the limit if the threads themselves hardly wait.
   void report(const Figures& figures, const std::optional<Limit>& outer = std::nullopt) const;
 
@@ -103,7 +118,7 @@ class Ledger {
   [[nodiscard]] double share_at(Nanos now) const {
     return share_at_recount_ + static_cast<double>(now - recounted_at_) * weight_;
   }
-  [[nodiscard]] FineNanos spent(Activity activity) const { return spent_ns_[static_cast<int>(activity)]; }
+  [[nodiscard]] FineNanos spent(Activity activity) const;
   void recount(int change, Nanos now);
   [[gnu::noinline]] void draw(Account& account, Nanos now, int cpu);
   [[nodiscard]] std::optional<Limit> limit(const std::optional<Limit>& outer) const;
@@ -111,6 +126,7 @@ class Ledger {
   std::string job_;
   std::deque<LockClass> locks_;
   std::vector<FineNanos> spent_ns_;
+  std::vector<FineNanos> skipped_as_;  // weights
   int open_accounts_ = 0;
   double weight_ = 0;
   double share_at_recount_ = 0;

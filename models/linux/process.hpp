@@ -20,7 +20,6 @@ struct Process : ThreadGroup {
   Bytes locked_vm = 0;
   int faulting_threads = 0;  // those that a TLB flush interrupts
   Nanos done_at = never;     // what it does later is teardown
-  Nanos signal_at = never;   // a fatal signal is pending from then on
 
   [[nodiscard]] bool signal_pending(const Task& task) const {
     return task.now() >= signal_at && task.sees_signals;

@@ -6,6 +6,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "models/linux/slab_walk.hpp"
+
 namespace pinsim {
 namespace {
 
@@ -168,9 +170,7 @@ int Region::allocate(const Task& task, std::int64_t page_number, Bytes bytes) {
     note_full_nodes(order);
     return no_node;
   }
-  if (limited) charge_memory(source, bytes);
-  source.charged_bytes += bytes;
-  bytes_on_node_[node] += bytes;
+  count_allocated(source, node, bytes);
   return node;
 }
 
@@ -302,7 +302,11 @@ bool Region::should_stop(const Task& task) const {
 }
 
 Stretch Region::populate(Task& task, Range range) {
-  for (Bytes at = range.start; at < range.end && !should_stop(task); at = slab_end(at)) {
+  Bytes at = range.start;
+  SlabWalk walk(*this, task, at, range.end);
+  SampledLoop loop(task, walk.can_skip(), walk.as_rounds());
+  for (; at < range.end && !should_stop(task); at = slab_end(at)) {
+    if (loop.is_on() && at > range.start && loop.end_round(walk.kind_of_round())) co_await loop.skip();
     if (present(at)) continue;
     if (spec_.pages == PageKind::gigantic) {
       co_await fault_gigantic(task, at);
@@ -319,7 +323,11 @@ Stretch Region::touch(Task& task, Range range, Access access) {
   System& system = process_.system;
   const bool locks = !system.kernel.per_vma_locks || (is_hugetlb() && system.kernel.hugetlb_takes_mmap_lock);
   ++process_.faulting_threads;
-  for (Bytes at = range.start; at < range.end && !should_stop(task); at = slab_end(at)) {
+  Bytes at = range.start;
+  SlabWalk walk(*this, task, at, range.end);
+  SampledLoop loop(task, walk.can_skip(), walk.as_rounds());
+  for (; at < range.end && !should_stop(task); at = slab_end(at)) {
+    if (loop.is_on() && at > range.start && loop.end_round(walk.kind_of_round())) co_await loop.skip();
     if (present(at)) continue;
     system.scheduler.enter_kernel(task);
     if (locks) co_await process_.mmap_lock.down_read(task);

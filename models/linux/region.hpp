@@ -126,6 +126,7 @@ class Region {
   Stretch unmap(Task& task);  // munmap(): the same with the work done
 
  private:
+  friend class SlabWalk;
   enum class Backing : std::uint8_t { absent, filling, small, huge };
   struct Slab {
     Backing backing = Backing::absent;
@@ -150,6 +151,11 @@ class Region {
   Source& source_for(const Task& task);
   [[gnu::noinline]] Source& add_source(const Task::MemoryRules& rules);
   [[gnu::noinline]] bool fits_memory_limits(const Source& source, Bytes bytes);
+  void count_allocated(Source& source, int node, Bytes bytes) {
+    if (!source.limited_by.empty()) charge_memory(source, bytes);
+    source.charged_bytes += bytes;
+    bytes_on_node_[node] += bytes;
+  }
   [[gnu::noinline]] void charge_memory(const Source& source, Bytes bytes);
   [[gnu::noinline]] void note_full_nodes(const std::vector<int>& tried);
   Stretch fault_gigantic(Task& task, Bytes address);

@@ -7,6 +7,7 @@
 
 #include "models/core/random.hpp"
 #include "models/linux/page_allocator.hpp"
+#include "models/linux/sampler.hpp"
 #include "models/linux/scheduler.hpp"
 #include "models/machine/memory_bus.hpp"
 #include "models/machine/memory_nodes.hpp"
@@ -46,6 +47,8 @@ struct System {
     bool shortcuts = true;
     Timeline* timeline = nullptr;
     SoftwareCosts software;
+    bool fast = false;
+    Nanos ends_at = longest_run_ns;
   };
 
   System(const MachineSpec& machine_spec, const KernelSpec& kernel_spec, const Options& run_options);
@@ -63,6 +66,7 @@ struct System {
   PageAllocator allocator;
   WakeLatency wake_latency;
   QuickBits clearing_bits;
+  Sampler sampler{events, options.ends_at};
   Remarks remarks;
 
   std::map<std::string, Cgroup*> cgroups;         // by name

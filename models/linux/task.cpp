@@ -58,11 +58,11 @@ Wait Task::stream(Bytes bytes, int to_node, Clearing in_order) {
   return suspend();
 }
 
-Wait Task::sleep_for(Nanos time) {
+Wait Task::sleep_for(Nanos time, Activity activity) {
   if (time <= 0) return {};
   waker_cpu_ = -1;
   system.events.arm_after(wake_up_, time);
-  return sleep(Activity::asleep, Sleep::may_end);
+  return sleep(activity, Sleep::may_end);
 }
 
 Wait Task::on_cpu() {
@@ -136,6 +136,10 @@ void Task::resume() {
 }
 
 void Task::on_state_change(RunState before) {
+  if (is_watched_) [[unlikely]] {
+    system.sampler.on_state_change(*this, state() == RunState::throttled ||
+                                              (before == RunState::running && state() == RunState::queued));
+  }
   if (before == RunState::running) {
     if (step_ != Step::asleep || !held.empty()) hold_still();
     leave_core();
@@ -230,10 +234,18 @@ void Task::share_core() {
 void Task::start_flow() {
   begin(Step::stream, memory_node == place_->node ? Activity::memory_local : Activity::memory_remote);
   flow_bytes_ = bytes_left;
+  if (is_watched_ && (sampled == nullptr || sampled->loop == nullptr)) [[unlikely]] {
+    is_other_flow_ = true;
+    system.sampler.count_other_flows(+1);
+  }
   system.bus.start(*this, cpu());
 }
 
 void Task::end_flow(double bytes_moved) {
+  if (is_other_flow_) [[unlikely]] {
+    is_other_flow_ = false;
+    system.sampler.count_other_flows(-1);
+  }
   ledger_.add_memory_time(now() - step_since_, bytes_moved * MemoryBus::unloaded_ns_per_byte(*this));
 }
 

@@ -64,6 +64,7 @@ struct ThreadGroup {
   int alive = 0;
   int stuck = 0;  // asleep until another of these threads acts
   Stopwatch throttled;
+  Nanos signal_at = never;  // a fatal signal is pending from then on
 };
 
 class Task final : public SchedTask, private MemoryBus::Flow {
@@ -83,6 +84,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
     bool operator==(const MemoryRules&) const = default;
   } memory_rules;
   bool sees_signals = true;
+  Sampler::Member* sampled = nullptr;
   Stopwatch throttled;
 
   [[nodiscard]] Nanos now() const { return system.events.now(); }
@@ -121,9 +123,14 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   }
   Wait stream(Bytes bytes, int to_node, Clearing in_order = Clearing::backwards);  // clears or reads memory
   Wait spin_until(Nanos time, Activity activity) {
-    return time <= now() ? Wait() : compute(static_cast<FineNanos>(time - now()) * speed_, activity);
+    return time <= now()
+               ? Wait()
+               : compute_slowly(round_to_nanos(static_cast<FineNanos>(time - now()) * speed_), activity);
   }
-  Wait sleep_for(Nanos time);
+  Wait sleep_for(Nanos time, Activity activity = Activity::asleep);
+  void cut_sleep_short() {
+    if (wake_up_.armed()) system.events.arm(wake_up_, now());
+  }
   Wait on_cpu();  // follows any call to the scheduler that may have preempted or parked this task
 
   // Waiting for others, which locks and wait queues are made of. A task that is `stuck` can be woken only by
@@ -201,9 +208,11 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   FineNanos work_left_ns_ = 0;
   FineNanos work_ahead_ns_ = 0;  // done in the last nanosecond of a step, and kept for the next
   double flow_bytes_ = 0;
-  Nanos step_since_ = 0;                  // or since it last got a CPU
-  double speed_ = 1;                      // less beside busy SMT siblings
-  bool at_full_speed_ = false;            // it is running, and its speed is 1
+  Nanos step_since_ = 0;                         // or since it last got a CPU
+  double speed_ = 1;                             // less beside busy SMT siblings
+  bool at_full_speed_ = false;                   // it is running, and its speed is 1
+  const bool is_watched_ = system.options.fast;  // by the sampler
+  bool is_other_flow_ = false;
   const Topology::Cpu* place_ = nullptr;  // while it runs
   Task* next_on_core_ = nullptr;
   int waker_cpu_ = -1;

@@ -72,7 +72,7 @@ constexpr std::array cost_rows{
     CostRow{"qemu_per_gib", &S::qemu_per_gib_ns, Form::scaled,
             "QEMU's own start-up for each GiB of the guest."},
     CostRow{"hugetlb_reserve_per_gib", &S::hugetlb_reserve_per_gib_ns, Form::scaled,
-            "Reserving a GiB of 2 MiB hugetlb pages."},
+            "What a GiB of 2 MiB hugetlb pages adds to that, as on a host that must first grow its pool."},
 };
 static_assert(cost_rows.size() == CostSpec().measured.size());
 

@@ -27,11 +27,11 @@ struct HardwareCosts {
 
 // On a core of the Xeon 8167M. docs/accuracy.md says which are fitted, and to what.
 struct SoftwareCosts {
-  double wake_up_ns = 1'300;
+  double wake_up_ns = 1'500;
   double thread_create_ns = 50'000;
   double cgroup_attach_ns = 40'000;
   double lock_ns = 25;
-  double lock_handover_ns = 550;
+  double lock_handover_ns = 730;
   double locked_vm_update_ns = 65;
   double fault_ns = 800;
   double trap_share = 0.38;
@@ -58,7 +58,7 @@ struct SoftwareCosts {
   double bar_page_ns = 170;
   double qemu_start_ns = 370'000'000;
   double qemu_per_gib_ns = 1'200'000;
-  double hugetlb_reserve_per_gib_ns = 2'200'000;
+  double hugetlb_reserve_per_gib_ns = 0;
 
   void declare(Keys& keys);
 };

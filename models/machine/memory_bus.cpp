@@ -182,6 +182,12 @@ void MemoryBus::plan_next_completion() {
   events_.arm_restless(completion_, events_.now() + round_to_nanos(std::max<FineNanos>(soonest, 0)));
 }
 
+void MemoryBus::add_skipped(int cpu_node, int memory_node, Bytes bytes) {
+  const std::vector<std::unique_ptr<Route>>& routes = routes_[cpu_node * node_count_ + memory_node];
+  const auto used = std::ranges::find_if(routes, [](const auto& route) { return route != nullptr; });
+  if (used != routes.end()) (*used)->carried_bytes += static_cast<double>(bytes);
+}
+
 void MemoryBus::report(const Figures& figures, int node) {
   catch_up();
   double bytes = 0;

@@ -52,6 +52,9 @@ class MemoryBus {
     return flow.route_->unloaded_ns_per_byte;
   }
 
+  // Traffic that was not simulated.
+  void add_skipped(int cpu_node, int memory_node, Bytes bytes);
+
   void report(const Figures& figures, int node);
 
  private:

@@ -40,6 +40,15 @@ void declare_interval(Options& options, bool& interval) {
               "Add to each figure the range in which four measurements in five should fall");
 }
 
+void declare_fast(Options& options, bool& fast) {
+  options.add("--fast", "", fast, "Skip ahead wherever the state is steady; the same as --set fast=true");
+}
+
+std::vector<std::string> with_fast(std::vector<std::string> assignments, bool fast) {
+  if (fast) assignments.emplace_back("fast=true");
+  return assignments;
+}
+
 void declare_workers(Options& options, int& workers) {
   options.add("-j,--jobs", "N", workers, "Simulations at a time; by default enough for all CPUs")
       .range(1, 4096);

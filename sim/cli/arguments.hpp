@@ -24,6 +24,8 @@ struct OutputArguments {
 
 void declare_set(Options& options, std::vector<std::string>& assignments);  // for parse_overrides()
 void declare_interval(Options& options, bool& interval);
+void declare_fast(Options& options, bool& fast);
+std::vector<std::string> with_fast(std::vector<std::string> assignments, bool fast);
 void declare_workers(Options& options, int& workers);  // -j, for PoolOptions
 
 // The value of an option such as --time-limit 30s, in nanoseconds.

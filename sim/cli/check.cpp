@@ -68,7 +68,8 @@ class CheckCommand : public Command {
   // A run on some rows, or with changed keys, must not pass for the record unless it is asked to.
   void choose_folder() {
     const bool is_asked_for = !folder_.empty();
-    if (!is_asked_for && !arguments_.chooses_rows() && arguments_.assignments.empty()) folder_ = "results";
+    if (!is_asked_for && !arguments_.chooses_rows() && arguments_.assignments.empty() && !arguments_.fast)
+      folder_ = "results";
     if (folder_ == "none") folder_.clear();
     if (folder_.empty()) return;
     std::error_code error;

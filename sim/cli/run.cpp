@@ -23,7 +23,7 @@ class RunCommand : public Command {
 
   int run() override {
     const Node document = load_scenario(arguments_.scenario);
-    Scenario scenario = resolve(Sweep::single(document, parse_overrides(arguments_.sets)).document_at(0));
+    Scenario scenario = resolve(Sweep::single(document, arguments_.overrides()).document_at(0));
     const PoolOptions pool_options = arguments_.pool_options();
     const Format format = arguments_.output.format();
     OutputFile out(arguments_.output.path);

@@ -12,6 +12,7 @@ void ScenarioArguments::declare(Options& options) {
   output.declare(options);
   options.add("--repeat", "N", repeat, "Run N seeds, from the scenario's own upward").range(1, max_repeat);
   declare_interval(options, interval);
+  declare_fast(options, fast);
   declare_workers(options, workers);
   options.add("--time-limit", "TIME", time_limit, "Give up on a simulation after this much real time");
 }
@@ -21,10 +22,12 @@ void ScenarioArguments::declare_vary(Options& options) {
               "Sweep a key over values or ranges (1..8, 2..32:2, 1..64:x2); may repeat");
 }
 
+std::vector<Override> ScenarioArguments::overrides() const { return parse_overrides(with_fast(sets, fast)); }
+
 Sweep ScenarioArguments::sweep() const {
   std::vector<Axis> axes;
   std::ranges::transform(varied, std::back_inserter(axes), Axis::parse);
-  return {load_scenario(scenario), parse_overrides(sets), std::move(axes)};
+  return {load_scenario(scenario), overrides(), std::move(axes)};
 }
 
 PoolOptions ScenarioArguments::pool_options() const {

@@ -16,6 +16,7 @@ struct ScenarioArguments {
   std::vector<std::string> varied;
   int repeat = 0;  // not given
   bool interval = false;
+  bool fast = false;
   int workers = 0;
   std::string time_limit;
   OutputArguments output;
@@ -23,6 +24,7 @@ struct ScenarioArguments {
   void declare(Options& options);
   void declare_vary(Options& options);
 
+  [[nodiscard]] std::vector<Override> overrides() const;
   [[nodiscard]] Sweep sweep() const;
   [[nodiscard]] PoolOptions pool_options() const;
 };

@@ -15,6 +15,7 @@ struct StudyArguments {
   std::string machine;
   std::vector<std::string> conditions;
   std::vector<std::string> assignments;
+  bool fast = false;
   PoolOptions pool;
 
   // The caller declares `names`.
@@ -23,6 +24,7 @@ struct StudyArguments {
     options.add("--machine", "NAME", machine, "Only the rows that ran on this machine");
     options.add("--where", "COLUMN=VALUE", conditions, "Only the rows that match; also <, <=, >, >= and !=");
     declare_set(options, assignments);
+    declare_fast(options, fast);
     declare_workers(options, pool.workers);
   }
 
@@ -40,7 +42,7 @@ struct StudyArguments {
   }
 
   [[nodiscard]] Selection selection() const {
-    Selection chosen{.machine = machine, .settings = parse_overrides(assignments)};
+    Selection chosen{.machine = machine, .settings = parse_overrides(with_fast(assignments, fast))};
     for (const std::string& condition : conditions) chosen.where.add(condition);
     return chosen;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <simgrid/s4u/Semaphore.hpp>
 #include <string>
 
 #include "models/jobs/devices.hpp"
@@ -20,6 +21,7 @@ class Devices {
  private:
   struct Device {
     double latency_s = 0;
+    s4u::SemaphorePtr places;
     s4u::Disk* disk = nullptr;
     s4u::Host* sender = nullptr;  // at a link's far end
   };

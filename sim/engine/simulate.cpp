@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "sim/engine/job_placement.hpp"
 #include "sim/engine/job_run.hpp"
@@ -19,7 +20,8 @@ class Simulation {
   Simulation(const Scenario& scenario, Timeline* timeline)
       : scenario_(scenario),
         system_(scenario.machine, scenario.kernel,
-                {scenario.seed, scenario.shortcuts, timeline, scenario.software}),
+                {scenario.seed, scenario.shortcuts, timeline, scenario.software,
+                 scenario.fast && timeline == nullptr, scenario.duration_ns.value_or(longest_run_ns)}),
         placement_(scenario, system_) {
     for (const JobSpec& job : scenario.jobs) jobs_.emplace_back(job, system_, placement_.instances_of(job));
   }
@@ -29,6 +31,8 @@ class Simulation {
     Actors& actors = actors_.emplace(system_.events, scenario_.devices);
     for (JobRun& job : jobs_) job.prepare(actors, [this, &job] { on_job_end(job); });
     for (JobRun& job : jobs_) {
+      if (keeps_run_going(job)) ++awaited_jobs_;
+      if (job.spec().after) followers_[*job.spec().after].push_back(&job);
       if (!job.spec().after) job.begin();
     }
     if (scenario_.duration_ns) system_.events.arm(time_up_, *scenario_.duration_ns);
@@ -40,6 +44,8 @@ class Simulation {
       for (JobRun& job : jobs_) job.cut_off(unfinished_);
       audit();
       warn_of_unused_cgroups();
+      if (system_.sampler.skipped_rounds() > 0)
+        system_.remarks.note("this result was sampled: expect times within a few percent of the exact ones");
       result = {figures(), system_.remarks};
     });
     return result;
@@ -64,6 +70,11 @@ class Simulation {
     }
     all.under("run").add("end_s", to_seconds(system_.events.now()), "When the run ended.");
     all.under("run").add("events", system_.events.fired(), "Steps that the simulator took.");
+    const auto skipped = static_cast<double>(system_.sampler.skipped_rounds());
+    all.under("run").add(
+        "sampled_share",
+        skipped > 0 ? skipped / (skipped + static_cast<double>(system_.sampler.simulated_rounds())) : 0,
+        "With `fast`: the share of the loops' rounds that were skipped at a measured rate.");
     return list;
   }
 
@@ -92,19 +103,19 @@ class Simulation {
     const std::string& name = ended.spec().name;
     if (ended.outcome().status == "deadlock")
       return stop({"running", "the run ended with the deadlock of " + name});
-    for (JobRun& job : jobs_) {
-      if (job.spec().after != name) continue;
+    for (JobRun* job : followers_[name]) {
       if (ended.outcome().ok()) {
-        job.begin();
+        job->begin();
       } else {
-        job.skip(name + " did not end well");
+        job->skip(name + " did not end well");
       }
     }
-    const auto keeps_it_going = [this](const JobRun& job) {
-      return !job.ended() && (scenario_.duration_ns || !job.spec().job->endless());
-    };
-    if (std::ranges::none_of(jobs_, keeps_it_going))
-      stop({"skipped", "the other jobs ended before its start"});
+    if (keeps_run_going(ended)) --awaited_jobs_;
+    if (awaited_jobs_ == 0) stop({"skipped", "the other jobs ended before its start"});
+  }
+
+  [[nodiscard]] bool keeps_run_going(const JobRun& job) const {
+    return scenario_.duration_ns || !job.spec().job->endless();
   }
 
   void on_time_up() { stop({"running", "the scenario's duration ran out"}); }
@@ -118,6 +129,8 @@ class Simulation {
   System system_;
   JobPlacement placement_;
   std::deque<JobRun> jobs_;
+  std::map<std::string, std::vector<JobRun*>> followers_;  // by the job that they come after
+  int awaited_jobs_ = 0;
   std::optional<Actors> actors_;
   Outcome unfinished_{"running", "it would not end within ten years"};
   Event time_up_ = Event::calling<&Simulation::on_time_up>(this);

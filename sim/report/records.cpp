@@ -17,7 +17,7 @@ void add_result(Json& json, Scenario& scenario, const Trial& trial) {
     const bool is_bound = steps.front() == "interval";  // low, and then high
     if (is_bound) steps.pop_back();
     Json* place = &json;
-    for (const std::string& step : steps) place = &(*place)[step];
+    for (const std::string& step : steps) place = &member(*place, step);
     if (!is_bound) *place = to_json(figure.value);
     if (is_bound && as_number(figure.value)) place->push_back(to_json(figure.value));
   }

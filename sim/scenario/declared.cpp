@@ -159,8 +159,15 @@ void read_key(const Node& node, const Key& key, const std::string& path) { Reade
 Json write_key(const Key& key) {
   if (!is_collection(key.kind)) return write_scalar(key);
   Json json = key.kind == Kind::list ? Json::array() : Json::object();
-  for (const Key& entry : key.entries()) {
-    (key.kind == Kind::list ? json.emplace_back() : json[entry.name]) = write_key(entry);
+  const std::deque<Key> entries = key.entries();
+  if (json.is_object())
+    json.get_ref<Json::object_t&>().reserve(entries.size());  // growing would copy them all
+  for (const Key& entry : entries) {
+    if (key.kind == Kind::list) {
+      json.push_back(write_key(entry));
+    } else {
+      json.get_ref<Json::object_t&>().emplace_back(entry.name, write_key(entry));
+    }
   }
   return json;
 }

@@ -12,6 +12,8 @@
 namespace pinsim {
 namespace {
 
+constexpr std::size_t most_misses_named = 1000;  // of pairs
+
 using Comparisons = std::vector<const Comparison*>;
 
 std::string group_of(const Observation& seen, const std::vector<std::string>& columns) {
@@ -121,18 +123,41 @@ void judge_order(const Comparisons& rows, Verdict& verdict) {
   };
   std::map<std::string, Comparisons> groups;
   for (const Comparison* row : rows) groups[group_of(row->seen, order.for_each)].push_back(row);
-  for (const auto& [name, group] : groups) {
-    for (const Comparison* less : group) {
-      for (const Comparison* more : group) {
-        const double gap = more->seen.low - less->seen.high;
-        if (variant(less) == variant(more) || gap <= spread(less) + spread(more)) continue;
-        ++verdict.test.count;
-        if (less->predicted < more->predicted) {
-          ++verdict.test.met;
-        } else {
-          verdict.misses.push_back(fmt::format("{} ({}) should be below {} ({})", variant(less),
-                                               line_of(*less), variant(more), line_of(*more)));
-        }
+  const auto top = [&](const Comparison* row) { return row->seen.high + spread(row); };
+  const auto bottom = [&](const Comparison* row) { return row->seen.low - spread(row); };
+  for (auto& [name, group] : groups) {
+    // Each row is compared with all those that lie wholly below it, which are kept in the order of their
+    // predictions.
+    std::vector<std::pair<double, const Comparison*>> by_top;
+    std::vector<std::pair<double, const Comparison*>> by_bottom;
+    for (const Comparison* row : group) {
+      by_top.emplace_back(top(row), row);
+      by_bottom.emplace_back(bottom(row), row);
+    }
+    std::ranges::sort(by_top);
+    std::ranges::sort(by_bottom);
+    Comparisons below;
+    std::map<std::string, Comparisons> below_by_variant;
+    const auto rank_of = [](const Comparison* row) {
+      return std::isnan(row->predicted) ? HUGE_VAL : row->predicted;
+    };
+    const auto first_not_under = [&](Comparisons& sorted, const Comparison* row) {
+      return std::ranges::lower_bound(sorted, rank_of(row), {}, rank_of);
+    };
+    auto next = by_top.begin();
+    for (const auto& [floor, more] : by_bottom) {
+      for (; next != by_top.end() && next->first < floor; ++next) {
+        for (Comparisons* sorted : {&below, &below_by_variant[variant(next->second)]})
+          sorted->insert(first_not_under(*sorted, next->second), next->second);
+      }
+      Comparisons& same = below_by_variant[variant(more)];
+      verdict.test.count += below.size() - same.size();
+      auto less = first_not_under(below, more);
+      verdict.test.met += (less - below.begin()) - (first_not_under(same, more) - same.begin());
+      for (; less != below.end() && verdict.misses.size() < most_misses_named; ++less) {
+        if (variant(*less) == variant(more)) continue;
+        verdict.misses.push_back(fmt::format("{} ({}) should be below {} ({})", variant(*less),
+                                             line_of(**less), variant(more), line_of(*more)));
       }
     }
   }

@@ -22,7 +22,8 @@ constexpr std::size_t max_runs = 100'000;
 // What a figure is multiplied by to give it in a column's unit.
 double unit_scale(const Study::Measure& measure, const std::string& figure) {
   if (measure.unit.is_null()) return 1;
-  const std::string one = "1" + measure.unit.text;
+  const bool has_amount = std::isdigit(static_cast<unsigned char>(measure.unit.text[0])) != 0;  // 4KiB/s
+  const std::string one = (has_amount ? "" : "1") + measure.unit.text;
   const std::string path = fmt::format("measures.{}.unit", measure.name);
   try {
     if (figure.ends_with("_share") && one == "1%") return 100;

@@ -1,7 +1,5 @@
 #include "models/jobs/guest/pinner.hpp"
 
-#include <algorithm>
-
 namespace pinsim {
 
 void PinSpec::declare(Keys& keys) {
@@ -28,27 +26,6 @@ void PinSpec::declare(Keys& keys) {
 }
 
 Outcome memlock_exceeded() { return {"enomem", "RLIMIT_MEMLOCK"}; }
-
-Wait Pinner::lock_accounts(Task& task) const {
-  return is_atomic() ? Wait() : process.mmap_lock.down_write(task);
-}
-
-Wait Pinner::update_accounts(Task& task) const {
-  const Costs& costs = task.system.costs;
-  const bool fetches_counter = is_atomic() && process.alive > 1;  // from another thread's cache
-  return task.compute(fetches_counter ? costs.lock_handover_ns : costs.locked_vm_update_ns);
-}
-
-bool Pinner::add_to_locked_vm(Bytes change) {
-  if (change > 0 && !fits(change)) return false;
-  process.locked_vm += change;
-  locked_peak_bytes = std::max(locked_peak_bytes, process.locked_vm);
-  return true;
-}
-
-FineNanos Pinner::unlock_accounts(Task& task) const {
-  return is_atomic() ? 0 : process.mmap_lock.release_write(task);
-}
 
 Stretch Pinner::change_locked_vm(Task& task, Bytes change, bool& done) {
   done = true;

@@ -1,6 +1,7 @@
 // The options of pinning, and the charging of pinned pages to locked_vm.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -40,10 +41,24 @@ struct Pinner {
   Stretch change_locked_vm(Task& task, Bytes change, bool& done);
 
   // Its four parts.
-  Wait lock_accounts(Task& task) const;
-  Wait update_accounts(Task& task) const;
-  bool add_to_locked_vm(Bytes change);
-  FineNanos unlock_accounts(Task& task) const;  // returns the time that waking others takes
+  [[gnu::always_inline]] Wait lock_accounts(Task& task) const {
+    return is_atomic() ? Wait() : process.mmap_lock.down_write(task);
+  }
+  [[gnu::always_inline]] Wait update_accounts(Task& task) const {
+    const Costs& costs = task.system.costs;
+    const bool fetches_counter = is_atomic() && process.alive > 1;  // from another thread's cache
+    return task.compute(fetches_counter ? costs.lock_handover_ns : costs.locked_vm_update_ns);
+  }
+  bool add_to_locked_vm(Bytes change) {
+    if (change > 0 && !fits(change)) return false;
+    process.locked_vm += change;
+    locked_peak_bytes = std::max(locked_peak_bytes, process.locked_vm);
+    return true;
+  }
+  // Returns the time that waking others takes.
+  [[gnu::always_inline]] FineNanos unlock_accounts(Task& task) const {
+    return is_atomic() ? 0 : process.mmap_lock.release_write(task);
+  }
 
   [[nodiscard]] bool is_atomic() const { return spec.accounting == PinSpec::Accounting::atomic; }
   [[nodiscard]] bool fits(Bytes more) const {

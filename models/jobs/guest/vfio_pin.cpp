@@ -1,6 +1,9 @@
 #include "models/jobs/guest/vfio_pin.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "models/linux/slab_walk.hpp"
 
 namespace pinsim {
 namespace {
@@ -46,6 +49,7 @@ class ChunkPin {
   // One coroutine holds the whole inner loop, because entering another would cost as much as a step.
   Stretch run() {
     while (consumed_ < chunk_.end && !failed_) {
+      if (loop_.is_on() && ends_round()) co_await loop_.skip();
       if (caches_ && cache_bytes_ == 0) co_await refill_cache();
 
       // vfio_pin_pages_remote()
@@ -62,7 +66,8 @@ class ChunkPin {
           begin_walk(batch_.faulted);
           co_await wait_for_pmd_lock();
           co_await task_.compute(batch_.work_ns + batch_.walk_ns * slowdown_);
-          co_await task_.spin_until(batch_.queueing.until, batch_.queueing.activity);
+          if (batch_.queueing.until > 0)
+            co_await task_.spin_until(batch_.queueing.until, batch_.queueing.activity);
           end_batch();
           if (failed_) break;
         }
@@ -100,6 +105,43 @@ class ChunkPin {
     FineNanos walk_ns = 0;
     Region::Queueing queueing;
   };
+
+  [[gnu::noinline]] bool ends_round() {
+    return consumed_ > chunk_.start && consumed_ % slab_bytes == 0 && consumed_ == pinned_ &&
+           loop_.end_round(walk_.kind_of_round());
+  }
+
+  // Up to the first page that is charged, to a page that fails, and to the limit.
+  std::int64_t room_to_skip(int sharers) {
+    Bytes room = walk_.room(sharers) * slab_bytes;
+    for (const Bytes change_at : {spec_.uncharged_bytes, spec_.fail_at_bytes.value_or(0)}) {
+      if (const Bytes ahead = change_at - memory_.offset - consumed_; ahead >= 0)
+        room = std::min(room, ahead);
+    }
+    if (spec_.memlock_limit_bytes && charges_)
+      room = std::min(room, (*spec_.memlock_limit_bytes - process_.locked_vm) / sharers -
+                                spec_.locked_vm_cache_pages * page_bytes);
+    return room / slab_bytes;
+  }
+
+  void skip_slabs(std::int64_t slabs) {
+    const Range range = walk_.take(slabs);
+    pinned_ = range.end;
+    const bool huge = region_.huge_at(range.start);
+    pinner_.iommu_pages[huge ? 1 : 0] += huge ? slabs : whole_pages(range.size());
+    pinner_.iommu_map_calls +=
+        huge ? slabs : std::llround(static_cast<double>(whole_pages(range.size())) / costs_.small_page_run);
+    if (!charges_) return;
+    const Bytes chargeable = memory_.chargeable(range, spec_);
+    Bytes charge = chargeable - draw_from_cache(chargeable);
+    if (caches_ && charge > 0) {
+      cache_bytes_ = std::min(round_up(charge, spec_.locked_vm_cache_pages * page_bytes) - charge,
+                              chunk_.end - consumed_);
+      charge += cache_bytes_;
+    }
+    invariant(pinner_.add_to_locked_vm(charge), "a skip ends before RLIMIT_MEMLOCK is reached");
+    charged_bytes_ += charge;
+  }
 
   Stretch refill_cache() {
     const Bytes refill = std::min(spec_.locked_vm_cache_pages * page_bytes, chunk_.end - consumed_);
@@ -309,6 +351,13 @@ class ChunkPin {
   double slowdown_ = 1;      // of the work on the last batch
   bool working_ = false;
   bool failed_ = false;
+
+  SlabWalk walk_{region_, task_, consumed_, chunk_.end};
+  SampledLoop loop_{task_,
+                    walk_.can_skip() && pages_in_slab % pinner_.batch_pages == 0,
+                    {[this](int sharers) { return room_to_skip(sharers); },
+                     [this](std::int64_t slabs) { skip_slabs(slabs); },
+                     caches_ ? div_round_up(spec_.locked_vm_cache_pages, pages_in_slab) : 1}};
 };
 
 }  // namespace

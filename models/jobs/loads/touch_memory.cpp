@@ -34,6 +34,7 @@ class TouchMemory : public Job {
   [[nodiscard]] std::vector<std::string> lock_names() const override { return Region::lock_names(); }
 
   Outcome run(Thread& main) override {
+    const Nanos start = main.task.now();
     std::deque<Region> regions;
     while (std::ssize(regions) < threads_) regions.emplace_back(main.process, each_);
     main.run_on_threads(threads_, [&](Thread& thread, int index) {
@@ -43,7 +44,9 @@ class TouchMemory : public Job {
     });
 
     Outcome outcome;
+    filled_ns_ = std::max(filled_ns_, main.task.now() - start);
     for (const Region& region : regions) {
+      filled_bytes_ += region.resident_bytes();
       if (!region.shortage().empty()) outcome = {"enomem", "a thread: " + region.shortage()};
     }
     if (keep_ && outcome.ok()) return outcome;
@@ -57,6 +60,9 @@ class TouchMemory : public Job {
   }
 
   void report(const Figures& figures, Nanos /*now*/) const override {
+    figures.add("fill_bytes_per_s",
+                filled_ns_ > 0 ? static_cast<double>(filled_bytes_) / to_seconds(filled_ns_) : 0,
+                "What all its threads faulted in, over the time that it took.");
     figures.add("teardown_s", to_seconds(teardown_ns_), "Unmapping and freeing, after time_s.",
                 teardown_ ? Rank::headline : Rank::detail);
   }
@@ -66,6 +72,8 @@ class TouchMemory : public Job {
   RegionSpec each_;
   bool keep_ = false;
   bool teardown_ = false;
+  Bytes filled_bytes_ = 0;
+  Nanos filled_ns_ = 0;
   Nanos teardown_ns_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "models/jobs/parallel/ktask.hpp"
+#include "models/linux/slab_walk.hpp"
 
 namespace pinsim {
 namespace {
@@ -44,7 +45,11 @@ class FaultMutexTable {
 Stretch fill_chunk(Thread& thread, FaultMutexTable& table, Region& file, Range chunk, Outcome& outcome) {
   Task& task = thread.task;
   const Costs& costs = thread.system.costs;
-  for (Bytes at = chunk.start; at < chunk.end && outcome.ok(); at += slab_bytes) {
+  Bytes at = chunk.start;
+  SlabWalk walk(file, task, at, chunk.end);
+  SampledLoop loop(task, walk.can_skip(), walk.as_rounds());
+  for (; at < chunk.end && outcome.ok(); at += slab_bytes) {
+    if (loop.is_on() && at > chunk.start && loop.end_round(walk.kind_of_round())) co_await loop.skip();
     if (task.now() >= thread.process.signal_at) {
       outcome = interrupted();
       co_return;

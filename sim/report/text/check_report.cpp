@@ -103,7 +103,9 @@ std::vector<std::string> remarks_on(const StudyCheck& check) {
       remarks.push_back(name + ", not met: " + verdict.misses[at]);
     }
     if (verdict.misses.size() > max_misses_shown) {
-      remarks.push_back(fmt::format("{}, not met: {} more", name, verdict.misses.size() - max_misses_shown));
+      const std::size_t all =
+          std::max(verdict.misses.size(), verdict.target->order ? verdict.test.count - verdict.test.met : 0);
+      remarks.push_back(fmt::format("{}, not met: {} more", name, all - max_misses_shown));
     }
   }
   return remarks;

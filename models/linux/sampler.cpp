@@ -1,0 +1,241 @@
+#include "models/linux/sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "models/linux/task.hpp"
+
+namespace pinsim {
+namespace {
+
+constexpr std::int64_t least_cycle = 8;           // rounds of each thread in a block
+constexpr std::int64_t least_block_rounds = 128;  // of all threads
+constexpr double most_standard_error = 0.015;     // of the rate, by the means of blocks
+constexpr double lock_bound_share = 0.05;  // asleep for more than this, a thread's own rate is mostly luck
+constexpr double least_skipped_rounds = 16;
+constexpr std::int64_t spare_rounds = 2;  // a thread may be in the middle of one when the plan is made
+
+// A throttled thread keeps its locks, which a skip cannot show.
+bool may_be_throttled(const Task& task) {
+  for (const Cgroup* cgroup = task.attributes().cgroup; cgroup != nullptr; cgroup = cgroup->parent()) {
+    if (const std::optional<double> cpus = cgroup->quota_cpus(); cpus && *cpus <= task.group.alive)
+      return true;
+  }
+  return task.group.throttled.read(task.now()) > 0;
+}
+
+}  // namespace
+
+void Sampler::disturb() {
+  if (phase_ == Phase::skipping) events_.arm(skip_end_, events_.now());
+  phase_ = Phase::warming;
+  rounds_to_go_ = 0;
+}
+
+void Sampler::on_state_change(const Task& task, bool lost_cpu) {
+  const bool is_bystander = task.sampled == nullptr;
+  const auto is_its_kin = [&task](const Member& member) { return &member.task.group == &task.group; };
+  if (is_bystander ? std::ranges::any_of(members_, is_its_kin) : lost_cpu) disturb();
+}
+
+void Sampler::count_other_flows(int change) {
+  other_flows_ += change;
+  disturb();
+}
+
+void Sampler::forget_leavers() {
+  members_.remove_if([](Member& member) {
+    if (member.loop == nullptr) member.task.sampled = nullptr;
+    return member.loop == nullptr;
+  });
+  between_loops_ = 0;
+  disturb();
+}
+
+bool Sampler::end_round(Member& member, std::uint64_t state) {
+  ++simulated_rounds_;
+  ++member.lead;
+  ++member.rounds;
+  member.rounds_ns += events_.now() - std::exchange(member.last_round_at, events_.now());
+  if (between_loops_ > 0) forget_leavers();
+  if (std::exchange(member.state, state) != state) disturb();
+  if (phase_ == Phase::skipping) return true;
+  if (phase_ == Phase::warming && rounds_to_go_ == 0)
+    rounds_to_go_ = std::max(least_cycle * std::ssize(members_), least_block_rounds);
+  if (--rounds_to_go_ > 0 || skip_end_.armed()) return false;
+
+  if (phase_ == Phase::warming) {
+    begin_window();
+  } else if (phase_ == Phase::measuring) {
+    end_block();
+  }
+  if (phase_ == Phase::steady) plan_skip();
+  return phase_ == Phase::skipping;
+}
+
+std::int64_t Sampler::block_rounds() const {
+  std::int64_t rounds = 0;
+  for (const Member& member : members_) rounds += std::max(member.loop->rounds_.cycle, least_cycle);
+  return std::max(rounds, least_block_rounds);
+}
+
+void Sampler::begin_window() {
+  jobs_.clear();
+  for (Member& member : members_) {
+    member.rounds = member.rounds_ns = 0;
+    Ledger& ledger = member.task.group.ledger;
+    if (!jobs_.contains(&ledger)) jobs_[&ledger].totals = ledger.totals();
+  }
+  blocks_ns_.clear();
+  phase_ = Phase::measuring;
+  rounds_to_go_ = block_rounds();
+  block_began_at_ = events_.now();
+}
+
+void Sampler::end_block() {
+  blocks_ns_.push_back(static_cast<double>(events_.now() - std::exchange(block_began_at_, events_.now())));
+  rounds_to_go_ = block_rounds();
+  if (!is_rate_known()) return;
+  settle_rates();
+  phase_ = Phase::steady;
+}
+
+// With few blocks their variance is itself unsure, so they must agree the more closely.
+bool Sampler::is_rate_known() const {
+  const auto count = static_cast<double>(blocks_ns_.size());
+  const auto is_unfit = [](const Member& member) {
+    return member.rounds < least_cycle || may_be_throttled(member.task);
+  };
+  if (count < 2 || other_flows_ > 0) return false;
+  const double mean = std::reduce(blocks_ns_.begin(), blocks_ns_.end()) / count;
+  double squares = 0;
+  for (const double block_ns : blocks_ns_) squares += (block_ns - mean) * (block_ns - mean);
+  const double standard_error = std::sqrt(squares / (count - 1) / count) / mean;
+  const bool sleeps = std::ranges::any_of(jobs_, [](const auto& job) {
+    return job.first->asleep_share(job.first->totals().since(job.second.totals)) > lock_bound_share;
+  });
+  const bool is_long_enough =
+      !sleeps || count * static_cast<double>(block_rounds()) >= 128.0 * static_cast<double>(members_.size());
+  return standard_error * (1 + 4 / (count - 1)) < most_standard_error && is_long_enough &&
+         std::ranges::none_of(members_, is_unfit);
+}
+
+void Sampler::settle_rates() {
+  for (auto& [ledger, job] : jobs_) {
+    job.totals = ledger->totals().since(job.totals);
+    job.asleep_share = ledger->asleep_share(job.totals);
+  }
+  // Threads that queue for one lock have one rate.
+  std::map<const ThreadGroup*, std::pair<double, double>> pooled;
+  for (const Member& member : members_) {
+    jobs_[&member.task.group.ledger].rounds += member.rounds;
+    pooled[&member.task.group].first += static_cast<double>(member.rounds_ns);
+    pooled[&member.task.group].second += static_cast<double>(member.rounds);
+  }
+  for (Member& member : members_) {
+    const auto [all_ns, all_rounds] = pooled[&member.task.group];
+    member.round_ns = jobs_[&member.task.group.ledger].asleep_share > lock_bound_share
+                          ? all_ns / all_rounds
+                          : static_cast<double>(member.rounds_ns) / static_cast<double>(member.rounds);
+  }
+}
+
+void Sampler::plan_skip() {
+  rounds_to_go_ = 2 * std::ssize(members_);
+  // What luck with a lock gave a thread since the last skip is taken back, so that it is not multiplied.
+  std::map<const ThreadGroup*, std::pair<double, double>> leads;
+  for (const Member& member : members_) {
+    leads[&member.task.group].first += member.lead;
+    ++leads[&member.task.group].second;
+  }
+  auto length_ns = static_cast<FineNanos>(run_ends_at_ - events_.now() - 1);
+  FineNanos longest_round_ns = 0;
+  for (Member& member : members_) {
+    const auto [all_leads, threads] = leads[&member.task.group];
+    const double lead = std::exchange(member.lead, 0);
+    if (jobs_[&member.task.group.ledger].asleep_share > lock_bound_share)
+      member.credit -= lead - all_leads / threads;
+    const auto room =
+        static_cast<double>(member.loop->rounds_.room(static_cast<int>(members_.size())) - spare_rounds);
+    if (room < least_skipped_rounds) length_ns = 0;
+    length_ns = std::min({length_ns, (room - member.credit) * member.round_ns,
+                          static_cast<FineNanos>(member.task.group.signal_at - events_.now())});
+    longest_round_ns = std::max(longest_round_ns, member.round_ns);
+  }
+  if (length_ns < least_skipped_rounds * longest_round_ns) return;
+  phase_ = Phase::skipping;
+  share_out_sleep(round_to_nanos(length_ns));
+  events_.arm_after(skip_end_, round_to_nanos(length_ns));
+}
+
+// As many of a job's threads sleep as did on average, and so as many CPUs stay busy.
+void Sampler::share_out_sleep(Nanos length) {
+  std::map<const Ledger*, double> sleepers;
+  for (const Member& member : members_)
+    sleepers[&member.task.group.ledger] += jobs_[&member.task.group.ledger].asleep_share;
+  for (Member& member : members_) {
+    double& left = sleepers[&member.task.group.ledger];
+    member.asleep_ns = round_to_nanos(std::clamp(left--, 0.0, 1.0) * static_cast<double>(length));
+  }
+  members_.splice(members_.end(), members_, members_.begin());  // so that they take turns
+}
+
+void Sampler::end_skip() {
+  if (phase_ == Phase::skipping) phase_ = Phase::steady;
+  rounds_to_go_ = phase_ == Phase::steady ? 4 * std::ssize(members_) : 0;
+  for (Member& member : members_) {
+    if (member.parked == Member::Parked::no) continue;
+    const Member::Parked parked = std::exchange(member.parked, Member::Parked::no);
+    member.credit += static_cast<double>(events_.now() - std::exchange(member.last_round_at, events_.now())) /
+                     member.round_ns;
+    const std::int64_t rounds =
+        std::min(static_cast<std::int64_t>(std::max(member.credit, 0.0)), member.loop->rounds_.room(1));
+    if (rounds > 0) member.loop->rounds_.take(rounds);
+    member.credit = std::min(member.credit - static_cast<double>(rounds), 1.0);
+    skipped_rounds_ += rounds;
+    Ledger& ledger = member.task.group.ledger;
+    ledger.extrapolate(jobs_[&ledger].totals,
+                       static_cast<double>(rounds) / static_cast<double>(jobs_[&ledger].rounds));
+    if (parked == Member::Parked::spinning) member.task.stop_spinning();
+    if (parked == Member::Parked::asleep) member.task.cut_sleep_short();
+  }
+}
+
+SampledLoop::SampledLoop(Task& task, bool can_skip, Rounds rounds)
+    : sampler_(task.system.sampler), rounds_(std::move(rounds)) {
+  if (!task.system.options.fast || !can_skip) return;
+  if (task.sampled == nullptr) {
+    task.sampled =
+        &sampler_.members_.emplace_back(Sampler::Member{.task = task, .last_round_at = task.now()});
+    sampler_.disturb();
+  } else {
+    --sampler_.between_loops_;
+  }
+  member_ = task.sampled;
+  member_->loop = this;
+}
+
+SampledLoop::~SampledLoop() {
+  if (member_ == nullptr) return;
+  member_->loop = nullptr;
+  ++sampler_.between_loops_;
+}
+
+bool SampledLoop::end_round(int kind) {
+  const Task& task = member_->task;
+  const auto cold = static_cast<std::uint64_t>(task.clock_slowdown() > 1);
+  return sampler_.end_round(
+      *member_, static_cast<std::uint64_t>(kind) << 32 | static_cast<std::uint64_t>(task.cpu()) << 1 | cold);
+}
+
+Stretch SampledLoop::skip() {
+  using Parked = Sampler::Member::Parked;
+  member_->parked = Parked::asleep;
+  co_await member_->task.sleep_for(member_->asleep_ns, Activity::skipped);
+  if (member_->parked == Parked::no) co_return;
+  member_->parked = Parked::spinning;
+  co_await member_->task.spin(Activity::skipped);
+}
+
+}  // namespace pinsim
