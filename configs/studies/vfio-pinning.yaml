@@ -64,7 +64,7 @@ rival:
 fit:
   parameters:
     machine.bandwidth.thread: [2GB/s, 30GB/s]
-        machine.bandwidth.node: [20GB/s, 250GB/s]
+    machine.bandwidth.node: [20GB/s, 250GB/s]
     machine.bandwidth.softness: [0, 1]
     machine.step_time: {min: 0.1, max: 3, machines: [epyc-7j13]}
     machine.costs.hugetlb_reserve_per_gib: [100us, 20ms]
@@ -86,6 +86,6 @@ fit:
     software.tlb_interrupt: [200ns, 5us]
     software.qemu_start: [100ms, 2s]
     software.qemu_per_gib: [50us, 10ms]
-outliers: 10%
+  outliers: 10%
   quick:
     - {where: {memory_gib: "> 128"}, set: {jobs.guest.memory: 48GiB}}

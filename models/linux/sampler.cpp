@@ -12,7 +12,9 @@ namespace {
 constexpr std::int64_t least_cycle = 8;           // rounds of each thread in a block
 constexpr std::int64_t least_block_rounds = 128;  // of all threads
 constexpr double most_standard_error = 0.015;     // of the rate, by the means of blocks
+constexpr double patient_rounds = 4'000;          // in a longer window, so much more error is put up with
 constexpr double lock_bound_share = 0.05;  // asleep for more than this, a thread's own rate is mostly luck
+constexpr double rounds_for_luck = 128;    // of each such thread, before the longest waits have been seen
 constexpr double least_skipped_rounds = 16;
 constexpr std::int64_t spare_rounds = 2;  // a thread may be in the middle of one when the plan is made
 
@@ -115,9 +117,10 @@ bool Sampler::is_rate_known() const {
   const bool sleeps = std::ranges::any_of(jobs_, [](const auto& job) {
     return job.first->asleep_share(job.first->totals().since(job.second.totals)) > lock_bound_share;
   });
-  const bool is_long_enough =
-      !sleeps || count * static_cast<double>(block_rounds()) >= 128.0 * static_cast<double>(members_.size());
-  return standard_error * (1 + 4 / (count - 1)) < most_standard_error && is_long_enough &&
+  const double rounds = count * static_cast<double>(block_rounds());
+  const bool is_long_enough = !sleeps || rounds >= rounds_for_luck * static_cast<double>(members_.size());
+  const double allowed = most_standard_error * std::clamp(rounds / patient_rounds, 1.0, 3.0);
+  return standard_error * (1 + 2 / (count - 1)) < allowed && is_long_enough &&
          std::ranges::none_of(members_, is_unfit);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "sim/io/text.hpp"
 #include "sim/io/text_file.hpp"
 
 namespace pinsim {
@@ -23,7 +24,8 @@ const CsvTable& catalogue(const std::string& name) {
   static std::map<std::string, CsvTable> known;
   if (const auto found = known.find(name); found != known.end()) return found->second;
   const std::string path = configs_folder() / "catalogue" / (name + ".csv");
-  return known[name] = CsvTable(read_text(path, max_table_bytes), path, {});
+  const std::string text = read_text(path, max_table_bytes);
+  return known[name] = CsvTable(text, path, split(text.substr(0, text.find('\n')), ','));
 }
 
 std::vector<std::string> config_names(std::string_view shelf) {

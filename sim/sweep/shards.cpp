@@ -10,8 +10,10 @@
 
 #include "models/machine/topology.hpp"
 #include "sim/io/line_store.hpp"
+#include "sim/io/pattern.hpp"
 #include "sim/io/text.hpp"
 #include "sim/io/text_file.hpp"
+#include "sim/sweep/trial.hpp"
 
 namespace pinsim {
 namespace {
@@ -75,11 +77,24 @@ class Merger {
  private:
   static constexpr LineStore::Offset missing = -1;
 
+  // A resumed shard may name two, of which the later made its columns.
+  [[nodiscard]] std::string version_of(const std::string& row) const {
+    const auto found =
+        row.starts_with('{')            ? search(row.substr(std::min(row.rfind(R"("version":)"), row.size())),
+                                                 R"x(^"version":"[^"]*?([\d.]+)")x")
+        : header_.ends_with(",version") ? search(row.substr(row.rfind(',') + 1), R"(([\d.]+)$)")
+                                        : std::nullopt;
+    return found ? found->back() : first_release;
+  }
+
   void add(std::string line, const Place& place) {
     if (line.ends_with(csv_header_end)) {
       line.resize(line.size() - csv_header_end.size());
       if (header_.empty() && !first_) header_ = line;
-      if (line != header_) place.fail("", "its format or columns differ from those of the first file");
+      if (line != header_)
+        place.fail("",
+                   "its format or columns differ from those of the first file: it is of another sweep, or "
+                   "another version of pinsim");
       return;
     }
     if (line.starts_with(R"({"format":)") && !line.starts_with(R"({"format":1,)")) {
@@ -92,6 +107,15 @@ class Merger {
     if (!first_) {
       first_ = tag;
       offsets_.assign(tag->rows, missing);
+    }
+    const std::string version = version_of(line);
+    if (!version_) version_ = version;
+    if (version != version_) {
+      place.fail(
+          "",
+          fmt::format(
+              "pinsim {} made this row and {} the first, and their models differ; run all shards with one",
+              excerpt(version), excerpt(*version_)));
     }
     if (tag->sweep != first_->sweep || tag->rows != first_->rows) {
       place.fail("", "this row is of a different sweep from the first file's");
@@ -108,6 +132,7 @@ class Merger {
 
   std::string header_;  // of CSV
   std::optional<Tag> first_;
+  std::optional<std::string> version_;
   LineStore rows_;
   std::vector<LineStore::Offset> offsets_;
 };

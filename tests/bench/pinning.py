@@ -17,25 +17,31 @@ def guest(machine="xeon-8167m", **keys):
 
 def beside_plain_simgrid():
     axes = {"jobs.guest.threads": [8, 16, 32], "jobs.guest.locked_vm_cache": [0, 65536]}
-    scenario = {**guest(memory="360GiB", pages="hugetlb"), "sweep": axes}
-    ours, plains = [], []
+    ours = {(pages, fast): [] for fast in (False, True) for pages in ("hugetlb", "thp")}
+    plain_s = 0
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, "plain")
         source = Path(__file__).with_name("plain-simgrid.cpp")
         subprocess.run(["c++", "-O2", "-std=c++20", "-I", source.parents[2], source,
                         "-o", plain, "-lsimgrid"], check=True)
         for point in itertools.product(*axes.values()):
-            ours.append(cost(PINSIM, "sweep", "-", "-j", 1, "--format", "csv", stdin=scenario).cpu_s)
-            plains.append(cost(plain, 360, *point).cpu_s)
-    ours_s, plain_s = statistics.median(ours), sum(plains)
-    return verdict("plain SimGrid over pinsim, on six 360 GiB guests", plain_s / ours_s,
-                   f"{plain_s:.1f} against {ours_s:.2f} s", at_least=25)
+            for (pages, fast), times in ours.items():
+                scenario = {**guest(memory="360GiB", pages=pages), "sweep": axes, "fast": fast}
+                times.append(cost(PINSIM, "sweep", "-", "-j", 1, "--format", "csv", stdin=scenario).cpu_s)
+            plain_s += cost(plain, 360, *point).cpu_s
+    return all([verdict(f"plain SimGrid over pinsim{' --fast' * fast}, on six 360 GiB guests of {pages}",
+                        plain_s / statistics.median(times), f"{plain_s:.1f} against {statistics.median(times):.3f} s",
+                        at_least=100 if fast else 30) for (pages, fast), times in ours.items()])
 
 
 def guest_size():
     machine = {"base": "xeon-8167m", "memory_per_node": "6TiB"}
     small, large = best_runs(*(guest(machine, memory=memory) for memory in ("1TiB", "10TiB")))
+    fast_small, fast_large = best_runs(*({**guest(machine, memory=memory, locked_vm_cache=0), "fast": True}
+                                         for memory in ("1TiB", "10TiB")))
     return all([
+        verdict("with --fast, 10 TiB over 1 TiB", fast_large.cpu_s / fast_small.cpu_s,
+                f"{fast_large.cpu_s:.3f} against {fast_small.cpu_s:.3f} s", at_most=2),
         verdict("10 TiB over 1 TiB", large.cpu_s / small.cpu_s,
                 f"{large.cpu_s:.2f} against {small.cpu_s:.2f} s", at_most=12),
         verdict("MiB for 10 TiB", large.peak_mib, f"{small.peak_mib:.1f} for 1 TiB", at_most=100),

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 from measuring import PINSIM, cost, verdict
 
@@ -42,11 +43,17 @@ def small_point(points, cpu):
 
 
 def two_cores(what, points, cpus, *args):
-    """The best of five each, interleaved, so that a slow spell of the machine falls on both."""
-    rounds = [[sweep(points, *args, cpus=some).wall_s for some in (cpus[:1], cpus)] for _ in range(5)]
-    one, two = map(min, zip(*rounds))
-    return verdict(f"two cores over one, on {what}", one / two,
-                   f"{two:.2f} against {one:.2f} s for {points} points", at_least=1.8)
+    """Beside two independent sweeps of half the points, one on each core, which is the best that the host can do.
+
+    The best of five each, interleaved, so that a slow spell of the machine falls on both.
+    """
+    def apart():
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(lambda cpu: sweep(points // 2, *args, cpus=[cpu]).wall_s, cpus))
+
+    separate, together = map(min, zip(*[(apart(), sweep(points, *args, cpus=cpus).wall_s) for _ in range(5)]))
+    return verdict(f"a sweep on two cores over two separate halves, on {what}", together / separate,
+                   f"{together:.2f} against {separate:.2f} s for {points} points", at_most=1.15)
 
 
 def main(points=100_000):
@@ -58,7 +65,7 @@ def main(points=100_000):
         held.append(two_cores("64 GiB guests", max(points // 250, 4), pair, *guest(64)))
         held.append(two_cores("360 GiB guests", max(points // 1000, 4), pair, *guest(360)))
     else:
-        print("two cores over one: not measured, as there is one CPU")
+        print("two cores: not measured, as there is one CPU")
     held.append(flat_memory(points))
     return 0 if all(held) else 1
 

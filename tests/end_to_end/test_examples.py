@@ -57,7 +57,7 @@ class Examples(unittest.TestCase):
             ("atomic-accounting", "jobs.guest.pin_s", 2, 3, 0.97, 1.03),
             ("bounded-debt", "jobs.web.latency_max_s", 3, 0, 0, 0.5),
             ("charge-at-tick", "jobs.web.latency_max_s", 1, 0, 0, 0.3),
-            ("folios", "jobs.guest.pin_s", 1, 0, 0, 0.5),
+            ("folios", "jobs.guest.pin_s", 1, 0, 0.45, 0.6),
             ("gib-alignment", "jobs.guest.pin_s", 2, 0, 0, 0.25),
             ("helper-pool", "jobs.loop.time_s", 5, 4, 0.95, 1),
             ("iommufd", "jobs.guest.time_s", 2, 0, 0.97, 1.03),

@@ -9,8 +9,8 @@ CHUNK_PAGES = 128 * MIB // 4096  # four threads cut the default guest into 16 of
 
 
 class Undo(unittest.TestCase):
-    def test_what_was_pinned_is_unpinned_at_the_same_cost(self):
-        job = guest(host({"pin_page": "1us"}), fail_at="1GiB")
+    def test_what_was_pinned_is_unpinned(self):
+        job = guest(host({"pin_page": "1us", "unpin_page": "1us"}), fail_at="1GiB")
         self.assertEqual(job["status"], "efault")
         self.assertAlmostEqual(job["time_s"], 1 + 2 * GIB / 4096 * 1e-6, delta=0.004)  # and one more batch
 
@@ -109,4 +109,4 @@ class Shortages(unittest.TestCase):
     def test_a_bound_zone_does_not_spill(self):
         done = start(prealloc_threads=8, zones=[{"memory": "17GiB", "numa": {"policy": "bind", "nodes": 0}}])
         self.assertEqual((done["jobs"]["guest"]["status"], used_gib(done)), ("enomem", [0, 0]))
-        self.assertIn("full after 16 GiB", done["jobs"]["guest"]["reason"])
+        self.assertIn("16 GiB are free on node 0", done["jobs"]["guest"]["reason"])

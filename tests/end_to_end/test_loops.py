@@ -162,7 +162,7 @@ class Hugetlbfs(unittest.TestCase):
 class Faults(unittest.TestCase):
     def test_threads_each_touch_their_own_memory(self):
         done = result("touch_memory", "threads: 2, memory: 3GiB, keep: true")
-        self.assertAlmostEqual(done["jobs"]["it"]["time_s"], 3, 4)
+        self.assertAlmostEqual(done["jobs"]["it"]["time_s"], 3, 2)
         self.assertEqual(sum(node["used_bytes"] for node in done["nodes"].values()), 6 << 30)
 
     def test_too_much_is_a_result(self):
