@@ -9,7 +9,7 @@ memory_per_node: 1TiB
 step_time: 0.45
 bandwidth:
   thread: 14.58GB/s
-  node: 70.89GB/s
+  node: 66GB/s
   softness: 0.1185
 costs:
   hugetlb_reserve_per_gib: 840.9us

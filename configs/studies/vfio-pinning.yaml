@@ -73,6 +73,7 @@ fit:
     machine.costs.deep_idle_exit: [5us, 800us]
     machine.costs.deep_idle_after: [50us, 20ms]
     machine.costs.clock_ramp: [1ms, 100ms]
+    machine.costs.tlb_interrupt: [200ns, 5us]
     machine.costs.pin_sharing: [0, 5]
     machine.costs.pin_queueing: [0, 0.5]
     # Both machines' together: pinsim fit vfio-pinning --only 'software.*'
@@ -83,7 +84,6 @@ fit:
     software.walk_thp: [5ns, 300ns]
     software.walk_small: [5ns, 300ns]
     software.small_page_run: [1, 512]
-    software.tlb_interrupt: [200ns, 5us]
     software.qemu_start: [100ms, 2s]
     software.qemu_per_gib: [50us, 10ms]
   outliers: 10%
