@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 namespace pinsim {
 namespace {
@@ -22,13 +23,14 @@ constexpr std::size_t max_depth = 32;
 std::string readable(Nanos time) { return readable_time(to_seconds(time)); }
 
 // The cgroup, then its ancestors. Throws BadKey for a missing parent or a cycle.
-std::vector<const CgroupSpec*> lineage(const std::vector<CgroupSpec>& cgroups, const CgroupSpec& cgroup) {
+template <class Find>
+std::vector<const CgroupSpec*> lineage(const Find& find, const CgroupSpec& cgroup) {
   std::vector<const CgroupSpec*> line{&cgroup};
   while (line.back()->parent) {
     const std::string path = line.back()->name + ".parent";
-    const auto parent = std::ranges::find(cgroups, *line.back()->parent, &CgroupSpec::name);
-    if (parent == cgroups.end()) throw BadKey(path, "there is no cgroup " + *line.back()->parent);
-    if (auto link = std::ranges::find(line, &*parent); link != line.end()) {
+    const CgroupSpec* parent = find(*line.back()->parent);
+    if (parent == nullptr) throw BadKey(path, "there is no cgroup " + *line.back()->parent);
+    if (auto link = std::ranges::find(line, parent); link != line.end()) {
       std::string cycle;
       for (; link != line.end(); ++link) cycle += (*link)->name + " in ";
       throw BadKey(path, "the parents form a cycle: " + cycle + parent->name);
@@ -36,7 +38,7 @@ std::vector<const CgroupSpec*> lineage(const std::vector<CgroupSpec>& cgroups, c
     if (line.size() == max_depth) {
       throw BadKey(cgroup.name + ".parent", fmt::format("cgroups nest at most {} deep", max_depth));
     }
-    line.push_back(&*parent);
+    line.push_back(parent);
   }
   return line;
 }
@@ -142,8 +144,10 @@ void check_cgroups(const std::vector<CgroupSpec>& cgroups, const Topology& topol
     throw BadKey("", fmt::format("there are {} cgroups; the limit is {}", cgroups.size(), max_cgroups));
   }
   for (const CgroupSpec& cgroup : cgroups) check_under(cgroup.name, [&] { check_alone(cgroup, topology); });
+  std::map<std::string, const CgroupSpec*> by_name;
+  for (const CgroupSpec& cgroup : cgroups) by_name[cgroup.name] = &cgroup;
   for (const CgroupSpec& cgroup : cgroups) {
-    const std::vector<const CgroupSpec*> line = lineage(cgroups, cgroup);
+    const auto line = lineage([&](const std::string& name) { return by_name[name]; }, cgroup);
     if (cgroup.cpus && narrowed(line, &CgroupSpec::cpus)->empty()) {
       throw BadKey(cgroup.name + ".cpus", "the cpusets of its ancestors leave it no CPU");
     }
@@ -156,8 +160,10 @@ void check_cgroups(const std::vector<CgroupSpec>& cgroups, const Topology& topol
 IndexSet effective_cpus(const std::vector<CgroupSpec>& cgroups, const std::optional<std::string>& name,
                         const Topology& topology) {
   if (!name) return topology.online;
-  const CgroupSpec& cgroup = *std::ranges::find(cgroups, *name, &CgroupSpec::name);
-  return narrowed(lineage(cgroups, cgroup), &CgroupSpec::cpus).value_or(topology.online);
+  const auto find = [&](const std::string& wanted) {
+    return &*std::ranges::find(cgroups, wanted, &CgroupSpec::name);
+  };
+  return narrowed(lineage(find, *find(*name)), &CgroupSpec::cpus).value_or(topology.online);
 }
 
 }  // namespace pinsim

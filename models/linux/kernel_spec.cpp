@@ -31,6 +31,10 @@ void KernelSpec::declare(Keys& keys) {
       "numa_imbalance", numa_imbalance, {"none", "quarter", "per_llc"},
       "New threads stay on their parent's node until it runs: any; a quarter of the machine's CPUs; or "
       "one for each last-level cache (an eighth of its CPUs if it has one cache).");
+  keys.flag("idle_scan_shrinks", idle_scan_shrinks,
+            "The busier a cache's CPUs are, the fewer a wake-up looks at for an idle one; from 85 %, none.");
+  keys.flag("balancer_counts_threads", balancer_counts_threads,
+            "Where there is room, the balancer evens out numbers of threads, whatever their weights.");
   keys.flag("balancer_relents", balancer_relents,
             "Each attempt that moves nothing lets the balancer move a thread twice as heavy.");
   keys.duration("newly_idle_bar", newly_idle_bar_ns,
@@ -38,6 +42,7 @@ void KernelSpec::declare(Keys& keys) {
   keys.duration("bandwidth_slice", bandwidth_slice_ns, "What a CPU draws from a cgroup's pool at a time.")
       .range(microsecond, 1000 * second, "sched_cfs_bandwidth_slice_us is at least 1");
   keys.flag("periods_in_phase", periods_in_phase, "Cgroups with the same period are refilled together.");
+  keys.flag("ticks_in_phase", ticks_in_phase, "Ticks count from the same zero as those periods.");
   keys.flag("slices_expire", slices_expire, "A CPU loses the runtime that it kept from an earlier period.");
   keys.flag("throttle_on_user_return", throttle_on_user_return,
             "A throttled thread stops only on its return to user space, and so holds no kernel lock.");

@@ -31,10 +31,13 @@ struct KernelSpec {
   bool concurrent_weights = false;
   bool idle_cgroups = false;
   NumaImbalance numa_imbalance = NumaImbalance::quarter;
+  bool idle_scan_shrinks = false;
+  bool balancer_counts_threads = true;
   bool balancer_relents = true;
   Nanos newly_idle_bar_ns = 500 * microsecond;
   Nanos bandwidth_slice_ns = 5 * millisecond;
   bool periods_in_phase = true;
+  bool ticks_in_phase = false;
   bool slices_expire = false;
   bool throttle_on_user_return = false;
   bool throttle_in_charge = false;

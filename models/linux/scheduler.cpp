@@ -62,7 +62,7 @@ void Scheduler::set_priority(SchedTask& task, int nice, SchedPolicy policy) {
   if (task.attributes_.nice == nice && task.attributes_.policy == policy) return;
   task.attributes_.nice = nice;
   task.attributes_.policy = policy;
-  gate_->enter([&](Core& core) { core.set_weight(*task.task_, sched::weight_of(task.attributes_)); });
+  gate_->enter([&](Core& core) { core.follow_priority(*task.task_); });
 }
 
 void Scheduler::set_affinity(SchedTask& task, const IndexSet& affinity) {

@@ -1,10 +1,9 @@
 #include "sim/engine/job_placement.hpp"
 
-#include <algorithm>
-
 namespace pinsim {
 
 JobPlacement::JobPlacement(const Scenario& scenario, System& system) : scenario_(scenario), system_(system) {
+  for (const CgroupSpec& spec : scenario.cgroups) specs_.emplace(spec.name, &spec);
   for (const CgroupSpec& spec : scenario.cgroups) names_.push_back(named(spec.name).spec().name);
 }
 
@@ -16,9 +15,7 @@ Cgroup& JobPlacement::make(const CgroupSpec& spec) {
 Cgroup& JobPlacement::named(const std::optional<std::string>& name) {
   if (!name) return system_.scheduler.root();
   const auto made = system_.cgroups.find(*name);
-  return made != system_.cgroups.end()
-             ? *made->second
-             : make(*std::ranges::find(scenario_.cgroups, *name, &CgroupSpec::name));
+  return made != system_.cgroups.end() ? *made->second : make(*specs_.at(*name));
 }
 
 Cgroup& JobPlacement::cgroup_for(const JobSpec& job, int instance) {
@@ -34,11 +31,10 @@ std::vector<SchedAttributes> JobPlacement::instances_of(const JobSpec& job) {
   instances.reserve(job.instances);
   Affinity affinity;
   for (int instance = 0; instance < job.instances; ++instance) {
-    if (instance == 0 || job.has_own(PerInstance::cpu)) affinity = scenario_.affinity_of(job, instance, system_.topology);
-    instances.push_back({.cgroup = &cgroup_for(job, instance),
-                         .nice = job.nice,
-.policy = job.policy,
-                         .affinity = affinity});
+    if (instance == 0 || job.has_own(PerInstance::cpu))
+      affinity = scenario_.affinity_of(job, instance, system_.topology);
+    instances.push_back(
+        {.cgroup = &cgroup_for(job, instance), .nice = job.nice, .policy = job.policy, .affinity = affinity});
   }
   return instances;
 }

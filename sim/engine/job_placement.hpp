@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ class JobPlacement {
 
   const Scenario& scenario_;
   System& system_;
+  std::map<std::string_view, const CgroupSpec*> specs_;
   std::vector<std::string> names_;
   std::deque<CgroupSpec> copies_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "models/machine/topology.hpp"
@@ -11,45 +12,68 @@ namespace pinsim {
 namespace {
 
 template <class Named>
-const Named& find_named(const std::vector<Named>& all, const std::string& name, const char* key,
-                        const char* what) {
-  const auto found = std::ranges::find(all, name, &Named::name);
-  if (found != all.end()) return *found;
-  std::vector<std::string> names;
-  std::ranges::transform(all, std::back_inserter(names), &Named::name);
-  throw BadKey(key, fmt::format("there is no {} {}{}", what, name, did_you_mean(name, names)));
-}
-
-void check_after(const Scenario& scenario, const JobSpec& job) {
-  if (!job.after) return;
-  const JobSpec& before = find_named(scenario.jobs, *job.after, "after", "job");
-  if (before.job->endless() && before.instances > 0) {
-    throw BadKey("after", fmt::format("{} never ends, so this job would never start", before.name));
+class ByName {
+ public:
+  ByName(const std::vector<Named>& all, const char* what) : all_(all), what_(what) {
+    for (const Named& each : all) index_.emplace(each.name, &each);
   }
-  std::string chain = job.name;
+
+  [[nodiscard]] const Named* find(const std::optional<std::string>& name) const {
+    const auto found = name ? index_.find(*name) : index_.end();
+    return found != index_.end() ? found->second : nullptr;
+  }
+
+  void require(const std::optional<std::string>& name, const char* key) const {
+    if (!name || find(name) != nullptr) return;
+    std::vector<std::string> names;
+    std::ranges::transform(all_, std::back_inserter(names), &Named::name);
+    throw BadKey(key, fmt::format("there is no {} {}{}", what_, *name, did_you_mean(*name, names)));
+  }
+
+ private:
+  const std::vector<Named>& all_;
+  const char* what_;
+  std::map<std::string_view, const Named*> index_;
+};
+
+// `walked` has the jobs that earlier checks passed through, and by which job.
+void check_after(const ByName<JobSpec>& jobs, const JobSpec& job,
+                 std::map<const JobSpec*, const JobSpec*>& walked) {
+  jobs.require(job.after, "after");
+  const JobSpec* before = jobs.find(job.after);
+  if (before != nullptr && before->job->endless() && before->instances > 0) {
+    throw BadKey("after", fmt::format("{} never ends, so this job would never start", before->name));
+  }
   const JobSpec* link = &job;
-  for (std::size_t length = 0; link->after && length < scenario.jobs.size(); ++length) {
-    chain += " after " + *link->after;
-    const auto next = std::ranges::find(scenario.jobs, *link->after, &JobSpec::name);
-    if (next == scenario.jobs.end()) return;  // that job's own check will say so
-    link = &*next;
-    if (link == &job) throw BadKey("after", "the jobs wait for each other: " + chain);
+  while (link != nullptr && walked.emplace(link, &job).second) link = jobs.find(link->after);
+  if (link == nullptr || walked[link] != &job) return;
+  std::string chain = job.name;
+  const JobSpec* next = &job;
+  for (int meetings = next == link ? 1 : 0; meetings < 2; meetings += next == link ? 1 : 0) {
+    next = jobs.find(next->after);
+    chain += " after " + next->name;
   }
+  throw BadKey("after", "the jobs wait for each other: " + chain);
 }
 
-void check_placement(const Scenario& scenario, const JobSpec& job, const Topology& topology) {
-  if (job.cgroup) find_named(scenario.cgroups, *job.cgroup, "cgroup", "cgroup");
+void check_placement(const ByName<CgroupSpec>& cgroups, const JobSpec& job, const Topology& topology) {
+  cgroups.require(job.cgroup, "cgroup");
   if (job.has_own(PerInstance::cgroup) && !job.cgroup) {
     throw BadKey("per_instance", "a cgroup for each instance needs a `cgroup` to copy");
   }
   for (int instance = 0; job.has_own(PerInstance::cgroup) && instance < job.instances; ++instance) {
     const std::string copy = cgroup_copy_name(*job.cgroup, instance);
-    if (std::ranges::find(scenario.cgroups, copy, &CgroupSpec::name) == scenario.cgroups.end()) continue;
+    if (cgroups.find(copy) == nullptr) continue;
     throw BadKey("per_instance", fmt::format("a copy would be called {}, as another cgroup is", copy));
   }
   topology.check_cpus("cpus", job.cpus);
-  const IndexSet cpuset = effective_cpus(scenario.cgroups, job.cgroup, topology);
-  if (job.cpus && intersection(*job.cpus, cpuset).empty()) {
+  if (!job.cpus) return;
+  IndexSet cpuset = topology.online;
+  for (const CgroupSpec* cgroup = cgroups.find(job.cgroup); cgroup != nullptr;
+       cgroup = cgroups.find(cgroup->parent)) {
+    if (cgroup->cpus) cpuset = intersection(cpuset, *cgroup->cpus);
+  }
+  if (intersection(*job.cpus, cpuset).empty()) {
     throw BadKey("cpus", fmt::format("the cpuset of cgroup {} ({}) leaves the job no CPU", *job.cgroup,
                                      to_ranges(cpuset)));
   }
@@ -101,7 +125,8 @@ void JobSpec::declare(Keys& keys) {
   keys.name("cgroup", cgroup, "The cgroup that it runs in; by default the root.");
   keys.count("nice", nice, "The nice value of its threads.").range(-20, 19, "the kernel's nice values");
   keys.choice("policy", policy, {"normal", "batch", "idle"},
-              "SCHED_BATCH never preempts as it wakes. SCHED_IDLE has the least weight, whatever its nice, and makes way at once.");
+              "SCHED_BATCH never preempts as it wakes. SCHED_IDLE has the least weight, whatever its nice, "
+              "and makes way at once.");
   keys.index_set("cpus", cpus, "Its affinity; by default every CPU of its cpuset.");
   keys.duration("start", start_ns, "A delay from time 0, or from the end of the job in `after`.");
   keys.name("after", after, "A job that must end well first.");
@@ -164,14 +189,17 @@ Remarks Scenario::check() const {
   if (!kernel.idle_cgroups && std::ranges::any_of(cgroups, &CgroupSpec::idle)) {
     remarks.warn("this kernel has no cpu.idle, which came in Linux 5.15: it is simulated as if it had");
   }
+  const ByName cgroups_by_name(cgroups, "cgroup");
+  const ByName jobs_by_name(jobs, "job");
+  std::map<const JobSpec*, const JobSpec*> walked;
   std::int64_t threads = 0;
   for (const JobSpec& job : jobs) {
     check_under("jobs." + job.name, [&] {
       Remarks unheard;
       job.job->check({machine, topology, kernel, cgroups, job.instances > 0 ? remarks : unheard, devices,
                       job.instances});
-      check_placement(*this, job, topology);
-      check_after(*this, job);
+      check_placement(cgroups_by_name, job, topology);
+      check_after(jobs_by_name, job, walked);
       threads += std::int64_t{job.instances} * job.job->thread_count();
       if (threads > max_threads) {
         throw BadKey("", fmt::format("this makes {} threads in all; the limit is {}", threads, max_threads));

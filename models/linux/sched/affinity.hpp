@@ -17,7 +17,8 @@ class CpuMask {
   using Word = std::uint64_t;
   static constexpr unsigned word_bits = 64;
 
-  explicit CpuMask(std::size_t cpus = 0) : words_((cpus + word_bits - 1) / word_bits) {}
+  CpuMask() = default;
+  explicit CpuMask(std::size_t cpus) : words_((cpus + word_bits - 1) / word_bits) {}
 
   [[nodiscard]] Word word(unsigned index) const { return index < words_.size() ? words_[index] : 0; }
   [[nodiscard]] bool has(unsigned cpu) const { return (word(cpu / word_bits) >> cpu % word_bits & 1) != 0; }
@@ -34,7 +35,8 @@ class CpuMask {
 // The CPUs that a thread may use. It never changes, so the threads that inherit it share it.
 class Affinity {
  public:
-  Affinity(IndexSet&& cpus = {}) : shared_(std::make_shared<Shared>(std::move(cpus))) {}  // NOLINT(*-explicit-*)
+  Affinity(IndexSet&& cpus = {})
+      : shared_(std::make_shared<Shared>(std::move(cpus))) {}  // NOLINT(*-explicit-*)
   Affinity(std::initializer_list<int> cpus) : Affinity(IndexSet(cpus)) {}
   explicit Affinity(const IndexSet& cpus) : Affinity(IndexSet(cpus)) {}
 

@@ -2,140 +2,106 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "models/linux/sched/core.hpp"
+#include "models/linux/sched/pull.hpp"
 
 namespace pinsim::sched {
 namespace {
 
-constexpr Nanos migration_cost_ns = 500 * microsecond;
 constexpr int busy_factor = 16;
+constexpr Nanos longest_pinned_interval_ns = 512 * millisecond;  // MAX_PINNED_INTERVAL
 
 Nanos interval_ns(const Domain& domain) { return domain.size() * millisecond; }
-double imbalance_margin(const Domain& domain) { return domain.level == Level::core ? 1.10 : 1.17; }
 
 // The attempts, cache_nice_tries + 3, that find only running threads before one of them is moved.
 int patience(const Domain& domain) { return domain.level == Level::machine ? 5 : 4; }
 
-// can_migrate_task()
-bool may_move(const TaskEntity& task, const Cpu& to) {
-  return task.may_use(to.number) && !task.group->throttled_on(to.number) &&
-         !task.queue->throttled_here_or_above();
-}
-
-template <class Suits>
-TaskEntity* longest_waiting(const Cpu& cpu, const Suits& suits) {
-  TaskEntity* found = nullptr;
-  for (TaskEntity* task : cpu.tasks) {
-    if (task != cpu.current && (found == nullptr || task->last_ran < found->last_ran) && suits(*task)) {
-      found = task;
-    }
-  }
-  return found;
-}
-
-// find_busiest_group() and find_busiest_queue(): the way down on which most threads wait.
-const Cpu& most_crowded(const Domain& domain, const Domain* except) {
-  if (domain.children.empty()) return *domain.cpus.front();
-  const auto waiting = [except](const Domain* child) { return child == except ? 0 : child->waiting(); };
-  return most_crowded(*std::ranges::max(domain.children, {}, waiting), nullptr);
-}
-
-double total_load(const Domain& domain) {
-  double load = 0;
-  for (const Cpu* cpu : domain.cpus) load += cpu->root->load();
-  return load;
-}
-
-double mean_load(const Domain& domain) { return total_load(domain) / domain.size(); }
-
-// Idle CPUs are left out: one that stays idle beside a waiting thread is one that the thread may not use.
-double mean_busy_load(const Domain& domain) { return total_load(domain) / std::max(domain.busy, 1); }
-
-// The children of a domain take their turns evenly over the interval. Each round starts at another place, as
-// the kernel's intervals drift, so that balancing does not fall into step with the threads' turns.
-template <class Visit>
-void for_each_due(const Domain& domain, std::int64_t tick, std::int64_t interval_ticks, const Visit& visit) {
-  const std::int64_t children = std::ssize(domain.children);
-  const std::int64_t drift = scramble(tick / interval_ticks);
-  const std::int64_t start = (tick + drift) % interval_ticks * children;
-  for (std::int64_t at = round_up(start, interval_ticks); at < start + children; at += interval_ticks) {
-    visit(*domain.children[at / interval_ticks]);
-  }
-}
-
 }  // namespace
 
 Balancer::Balancer(Core& core, Domains& domains, const Placement& placement)
-    : core_(core), placement_(placement) {
+    : core_(core),
+      placement_(placement),
+      longest_interval_ticks_(std::int64_t{core.kernel.hz} * domains.machine().size() / 10) {
   for (Domain& domain : domains.inner()) {
     spreaders_.emplace_back(*this, domain);
     domain.wants_watching = domain.size() > static_cast<int>(domain.children.size());
+    for (Domain* group : domain.children) group->turn.interval_ns = 2 * interval_ns(domain);
   }
 }
 
 // newidle_balance()
 void Balancer::on_newly_idle(Cpu& cpu) {
-  if (cpu.mean_idle_ns < migration_cost_ns) return;
-  const Nanos cold_before = core_.now() - migration_cost_ns;
-  for (const Domain* own = &cpu.domain; own->parent != nullptr; own = own->parent) {
-    const Domain& domain = *own->parent;
-    if (domain.waiting() == own->waiting()) continue;
-    TaskEntity* task = longest_waiting(most_crowded(domain, own), [&](const TaskEntity& waiting) {
-      return (domain.level == Level::core || waiting.last_ran <= cold_before) && may_move(waiting, cpu);
-    });
-    if (task != nullptr) return core_.migrate(*task, cpu);
+  if (cpu.mean_idle_ns < core_.kernel.newly_idle_bar_ns) return;
+  for (Domain* own = &cpu.domain; own->parent != nullptr; own = own->parent) {
+    if (own->parent->waiting() == own->waiting()) continue;
+    const Pull::Outcome outcome = Pull(core_, placement_, cpu, *own, true).attempt();
+    if (outcome == Pull::Outcome::moved) return;
+    if (outcome != Pull::Outcome::failed) own->turn.failures = 0;
   }
 }
 
+// rebalance_domains(), for every CPU of the domains above this one.
 void Balancer::on_crowded_tick(Cpu& cpu) {
-  const Grid& ticks = core_.ticks.grid();
-  const std::int64_t tick = ticks.index_at(core_.now());
-  for (const Domain* own = &cpu.domain; own->parent != nullptr; own = own->parent) {
-    const Domain& domain = *own->parent;
-    if (domain.idle() > own->idle()) {
-      for_each_due(domain, tick, div_round_up(interval_ns(domain), ticks.period_ns),
-                   [&](const Domain& group) {
-                     if (&group != own && group.idle() > 0) give_to_idle(cpu, group);
-                   });
+  const std::int64_t tick = core_.ticks.grid().index_at(core_.now());
+  for (Domain* domain = cpu.domain.parent; domain != nullptr; domain = domain->parent) {
+    const std::int64_t watched = std::exchange(domain->watched_tick, tick);
+    if (watched == tick) return;
+    for (Domain* group : domain->children) {
+      if (is_due(*group, tick, watched == tick - 1, cpu)) take_turn(*group, tick);
     }
-    const std::int64_t ticks_when_busy = div_round_up(busy_factor * interval_ns(domain), ticks.period_ns);
-    for_each_due(domain, tick, ticks_when_busy, [&](const Domain& group) {
-      if (&group != own && group.busy > 0) give_by_load(cpu, *own, group);
-    });
   }
 }
 
-// Where there is room, threads are counted and not weighed.
-void Balancer::give_to_idle(Cpu& source, const Domain& group) {
-  Cpu* target = nullptr;
-  TaskEntity* task = longest_waiting(source, [&](const TaskEntity& waiting) {
-    Cpu* idlest = placement_.idlest_in(group, waiting, source);
-    if (idlest == nullptr || !idlest->idle() || !may_move(waiting, *idlest)) return false;
-    target = idlest;
-    return true;
-  });
-  if (task != nullptr) core_.migrate(*task, *target);
+// get_sd_balance_interval()
+std::int64_t Balancer::interval_ticks(const Domain& group, bool busy) const {
+  const Nanos tick_ns = core_.ticks.grid().period_ns;
+  const std::int64_t ticks = busy ? div_round_up(busy_factor * group.turn.interval_ns, tick_ns) - 1
+                                  : div_round_up(group.turn.interval_ns, tick_ns);
+  return std::clamp<std::int64_t>(ticks, 1, longest_interval_ticks_);
 }
 
-// A thread moves if it weighs no more than the gap between the CPUs. So three equal threads on two CPUs take
-// turns at being the one that is alone. But a group above its domain's mean load, as when an affinity leaves
-// the other CPUs idle, takes only what evens the two out (group_imbalanced): half the gap.
-void Balancer::give_by_load(Cpu& source, const Domain& own_group, const Domain& group) {
-  const double margin = group.waiting() > 0 ? imbalance_margin(*group.parent) : 1;
-  if (mean_busy_load(own_group) <= margin * mean_busy_load(group)) return;
-  const double share_of_gap = mean_load(group) < mean_load(*group.parent) ? 1 : 0.5;
-  Cpu* target = nullptr;
-  const auto narrows_gap = [&](const TaskEntity& waiting) {
-    constexpr double rounding = 1e-6;
-    Cpu* lightest = placement_.idlest_in(group, waiting, source);
-    if (lightest == nullptr || !may_move(waiting, *lightest)) return false;
-    const double gap = (1 + rounding) * source.root->load() - lightest->root->load();
-    if (load_of(waiting) > share_of_gap * gap) return false;
-    target = lightest;
-    return true;
-  };
-  while (TaskEntity* task = longest_waiting(source, narrows_gap)) core_.migrate(*task, *target);
+bool Balancer::is_due(Domain& group, std::int64_t tick, bool was_watched, const Cpu& crowded) const {
+  const Grid& ticks = core_.ticks.grid();
+  const Cpu& first = *group.cpus.front();
+  const bool busy = group.idle() == 0 && !first.is_open();
+  Turn& turn = group.turn;
+  std::int64_t last = turn.last_tick;
+  if (busy) {  // until it became so, it took its turns at the idle rate
+    const std::int64_t became_busy = ticks.index_at(first.busy_since);
+    if (became_busy > last)
+      last = std::max(last,
+                      became_busy - scramble(first.number + ticks.phase_ns) % interval_ticks(group, false));
+  }
+  const std::int64_t due = last + interval_ticks(group, busy);
+  if (due >= tick || was_watched) return due <= tick;
+
+  // Turns that came while no thread waited found nothing. On a sleeping machine none came.
+  const std::int64_t missed = busy ? due : std::max(due, ticks.index_at(crowded.busy_since) + 1);
+  if (missed >= tick) return true;
+  turn = {.interval_ns = 2 * interval_ns(*group.parent)};
+  turn.last_tick = tick - (tick - missed) % interval_ticks(group, busy);
+  return turn.last_tick == tick;
+}
+
+// should_we_balance(): the group's first idle CPU pulls, or else its first.
+void Balancer::take_turn(Domain& group, std::int64_t tick) {
+  const Domains& domains = core_.domains();
+  const bool was_idle = group.idle() > 0;
+  Cpu& cpu = was_idle ? *domains.first_of(group, 0, domains.idle_cpus()) : *group.cpus.front();
+  const Pull::Outcome outcome = Pull(core_, placement_, cpu, group, false).attempt();
+  const Nanos shortest_ns = interval_ns(*group.parent);
+  Turn& turn = group.turn;
+  // Real CPUs race for a tick. Without some of that, turns here would fall into step with the threads' own.
+  turn.last_tick = tick + (was_idle ? 0 : scramble(tick + cpu.number) % 3 - 1);
+  turn.failures = outcome == Pull::Outcome::failed ? turn.failures + 1 : 0;
+  if (outcome == Pull::Outcome::moved || outcome == Pull::Outcome::failed) {
+    turn.interval_ns = shortest_ns;
+  } else if (turn.interval_ns < 2 * shortest_ns ||
+             (outcome == Pull::Outcome::pinned && turn.interval_ns < longest_pinned_interval_ns)) {
+    turn.interval_ns *= 2;
+  }
 }
 
 void Balancer::watch(Domain& domain) {

@@ -1,6 +1,6 @@
-// Moves threads between CPUs (load_balance). In the kernel every CPU looks for work at its own intervals,
-// mostly in vain. Here the same intervals hold, but the search starts from a CPU or a domain that has
-// something to give, so a balanced or an idle machine costs nothing.
+// Moves threads between CPUs (load_balance). Each group of a domain looks for work at its own intervals, as
+// in the kernel, but only while some thread waits in that domain. So a balanced or an idle machine costs
+// nothing.
 #pragma once
 
 #include <deque>
@@ -30,14 +30,17 @@ class Balancer {
     Timer timer = Timer::calling<&Spreader::on_timer>(balancer.core_, this);
   };
 
-  void give_to_idle(Cpu& source, const Domain& group);
-  void give_by_load(Cpu& source, const Domain& own_group, const Domain& group);
+  [[nodiscard]] std::int64_t interval_ticks(const Domain& group, bool busy) const;
+  bool is_due(Domain& group, std::int64_t tick, bool was_watched, const Cpu& crowded) const;
+  void take_turn(Domain& group, std::int64_t tick);
+
   void spread(Spreader& spreader);
   bool move_running(const Domain& from, const Domain& to);
   [[nodiscard]] bool uneven(const Domain& busier, const Domain& idler) const;
 
   Core& core_;
   const Placement& placement_;
+  std::int64_t longest_interval_ticks_;
   std::deque<Spreader> spreaders_;  // by Domain::id
 };
 

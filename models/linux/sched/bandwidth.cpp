@@ -22,6 +22,7 @@ Bandwidth::Bandwidth(Core& core, TaskGroup& group, Grid periods, Timeline* timel
   }
   set_pool(group.spec.burst_ns);
   write_quota(group.spec.quota.in_period(periods_.period_ns));
+  period_timer_.cancel();  // the first quota was written long ago, and the timer has stopped since
   if (!group.spec.changes.empty()) change_timer_.arm(group.spec.changes.front().at_ns);
 }
 
@@ -34,7 +35,7 @@ NanosSum Bandwidth::overage_ns(Nanos now) const {
 
 void Bandwidth::audit() const {
   NanosSum left_ns = pool_ns_ - debt_ns_;
-  for (const auto& [number, queue] : group_.queues) left_ns += queue.local.balance_ns;
+  for (const RunQueue& queue : group_.queues) left_ns += queue.local.balance_ns;
   invariant(left_ns == granted_ns_ - used_ns_, "a cgroup's runtime is conserved");
 }
 
@@ -83,7 +84,8 @@ bool Bandwidth::throttle_if_spent(RunQueue& queue) {
   if (!cut_off_ && (local.balance_ns > 0 || draw(local, 1))) return false;
   start_period_timer();
   local.throttled = true;
-  if (!core_.kernel.throttle_on_user_return) local.throttled_since = core_.now();
+  const bool times_empty_queues = !core_.kernel.local_throttle_clock && !core_.kernel.throttle_on_user_return;
+  if (times_empty_queues) queue.stopped().throttled_since = core_.now();
   throttled_.push_back(&queue);
   return true;
 }
@@ -161,9 +163,9 @@ void Bandwidth::release_oldest() {
   RunQueue& queue = *throttled_.front();
   throttled_.pop_front();
   queue.local.throttled = false;
-  const Nanos since = std::exchange(queue.local.throttled_since, never);
+  const Nanos since = std::exchange(queue.stopped().throttled_since, never);
   if (since != never) stats_.throttled_ns += core_.now() - since;
-  core_.unpark(queue.cpu);
+  core_.unthrottle(queue);
 }
 
 // The period timer and its idle flag are left alone, so a group with no thread of its own repays late.
@@ -179,8 +181,8 @@ void Bandwidth::charge_remotely(Nanos time) {
   record();
   if (!group_.spec.throttle_at_once || pool_ns_ > 0 || cut_off_) return;
   cut_off_ = true;
-  for (auto& [number, queue] : group_.queues) {
-    if (queue.current() != nullptr) core_.request_reschedule(queue.cpu);
+  for (RunQueue& queue : group_.queues) {
+    if (queue.threads > 0) core_.request_reschedule(queue.cpu);
   }
 }
 
@@ -201,13 +203,13 @@ void Bandwidth::write_quota(std::optional<Nanos> quota_ns) {
   }
   written_at_ = core_.now();
   covered_ns_ = group_.usage.caused_ns() + pool_ns_;
-  for (auto& [number, queue] : group_.queues) set_balance(queue.local, 0);
+  for (RunQueue& queue : group_.queues) set_balance(queue.local, 0);
   for (std::size_t left = throttled_.size(); left > 0; --left) release_oldest();
 }
 
 void Bandwidth::on_quota_change() {
   const std::vector<QuotaChange>& changes = group_.spec.changes;
-  for (auto& [number, queue] : group_.queues) core_.update_current(queue.cpu);
+  for (RunQueue& queue : group_.queues) core_.update_current(queue.cpu);
   core_.advance_all();
   write_quota(changes[next_change_++].quota.in_period(periods_.period_ns));
   if (next_change_ < changes.size()) change_timer_.arm(changes[next_change_].at_ns);

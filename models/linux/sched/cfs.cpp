@@ -7,6 +7,8 @@
 namespace pinsim::sched {
 namespace {
 
+constexpr Nanos idle_granularity_ns = 750 * microsecond;  // sched_idle_min_granularity
+
 class Cfs final : public Policy {
  public:
   Cfs(const KernelSpec& kernel, int scale)
@@ -21,7 +23,8 @@ class Cfs final : public Policy {
   void place(Entity& entity, Arrival arrival) const override {
     const VirtualTime front = entity.queue->min_vruntime();
     if (arrival == Arrival::woken) {
-      entity.vruntime = std::max(entity.vruntime, front - sleeper_credit_);
+      entity.vruntime = std::max(
+          entity.vruntime, front - (entity.idle ? at_nice_0(min_granularity_ns_ / 2) : sleeper_credit_));
     } else if (arrival == Arrival::forked) {
       entity.vruntime = front + entity.to_virtual(slice(entity));
     }
@@ -55,13 +58,14 @@ class Cfs final : public Policy {
  private:
   // sched_slice(), for an entity that is on its queue or about to join it.
   [[nodiscard, gnu::noinline]] Nanos slice(const Entity& entity) const {
-    const int threads = entity.queue->cpu.runnable() + (entity.queued ? 0 : 1);
-    auto share_ns = static_cast<double>(std::max(latency_ns_, threads * min_granularity_ns_));
+    const Cpu& cpu = entity.queue->cpu;
+    auto share_ns = static_cast<double>(std::max(latency_ns_, cpu.runnable() * min_granularity_ns_));
     for (const Entity* level = &entity; level != nullptr; level = level->parent()) {
       const Weight all = level->queue->weight() + (level->queued ? 0 : level->weight);
       share_ns *= static_cast<double>(level->weight) / static_cast<double>(all);
     }
-    return std::max(round_to_nanos(share_ns), min_granularity_ns_);
+    return std::max(round_to_nanos(share_ns),
+                    entity.idle && !cpu.is_open() ? idle_granularity_ns : min_granularity_ns_);
   }
 
   Nanos latency_ns_;

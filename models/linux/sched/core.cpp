@@ -12,6 +12,24 @@ std::unique_ptr<Policy> make_policy(const KernelSpec& kernel, std::size_t cpus, 
   return kernel.scheduler == FairPolicy::cfs ? make_cfs(kernel, scale) : make_eevdf(kernel, scale, ticks);
 }
 
+int cpuset_size(const CgroupSpec& spec, const TaskGroup& parent, int online) {
+  std::optional<IndexSet> left = spec.cpus;
+  for (const TaskGroup* above = &parent; above != nullptr; above = above->parent) {
+    if (const std::optional<IndexSet>& cpus = above->spec.cpus)
+      left = left ? intersection(*left, *cpus) : *cpus;
+  }
+  return left ? static_cast<int>(left->size()) : online;
+}
+
+// On a busy host nearly every wake-up meets a queue that is in no cache. This asks for all of it at once.
+template <class Object>
+void prefetch(const Object& object) {
+  constexpr std::size_t line_bytes = 64;
+  for (std::size_t offset = 0; offset < sizeof object; offset += line_bytes) {
+    __builtin_prefetch(reinterpret_cast<const char*>(&object) + offset, 1);
+  }
+}
+
 }  // namespace
 
 void Timer::arm(Nanos due) { core_.events_.arm(event_, due); }
@@ -21,23 +39,26 @@ void Timer::on_event() {
 }
 
 void Cpu::on_tick() { core_.tick(*this); }
+void Cpu::on_slice_end() { core_.end_slice(*this); }
 
 Core::Core(EventQueue& queue, const Topology& topology, KernelSpec spec, const Scheduler::Options& options)
     : kernel(std::move(spec)),
       ticks(kernel, topology.cpus.size(), options.seed),
       events_(queue),
       options_(options),
-      phases_(options.seed, kernel.periods_in_phase),
+      phases_(options.seed, kernel, ticks.grid()),
       policy_(make_policy(kernel, topology.online.size(), ticks.grid())),
       domains_(*this, topology),
-      placement_(domains_, topology, kernel.numa_imbalance),
+      placement_(*this, topology),
       balancer_(*this, domains_, placement_) {
-  groups_.emplace_back(CgroupSpec{}, nullptr);
+  groups_.emplace_back(CgroupSpec{}, nullptr, 1, kernel);
   for (Cpu* cpu : domains_.machine().cpus) cpu->root = &queue_on(*cpu, root());
 }
 
 TaskGroup& Core::add_group(const CgroupSpec& spec, TaskGroup& parent) {
-  TaskGroup& group = groups_.emplace_back(spec, &parent);
+  const int most_concurrent =
+      kernel.concurrent_weights ? cpuset_size(spec, parent, domains_.machine().size()) : 1;
+  TaskGroup& group = groups_.emplace_back(spec, &parent, most_concurrent, kernel);
   if (spec.quota.in_period(spec.period_ns) || !spec.changes.empty()) {
     const Nanos phase_ns = spec.phase_ns.value_or(phases_.of_next_group(spec.period_ns));
     group.bandwidth =
@@ -48,10 +69,11 @@ TaskGroup& Core::add_group(const CgroupSpec& spec, TaskGroup& parent) {
 }
 
 RunQueue& Core::queue_on(Cpu& cpu, TaskGroup& group) {
-  if (group.parent == nullptr && cpu.root != nullptr) return *cpu.root;
-  if (const auto found = group.queues.find(cpu.number); found != group.queues.end()) return found->second;
+  if (RunQueue* found = group.queue_on(cpu.number)) return *found;
   RunQueue* above = group.parent != nullptr ? &queue_on(cpu, *group.parent) : nullptr;
-  return group.queues.try_emplace(cpu.number, group, above, policy_->sort_key(), cpu).first->second;
+  if (std::ssize(group.queue_by_cpu) <= cpu.number) group.queue_by_cpu.resize(cpu.number + 1);
+  return *(group.queue_by_cpu[cpu.number] =
+               &group.queues.emplace_back(group, above, policy_->sort_key(), cpu));
 }
 
 // Counting time
@@ -63,9 +85,9 @@ void Core::advance_to(Cpu& cpu, Nanos time) {
   task.cpu_time_ns += elapsed_ns;
   task.last_ran = time;
   cpu.unaccounted_ns += elapsed_ns;
-  for (RunQueue* queue = task.queue; queue != nullptr; queue = queue->parent) {
-    queue->advance(elapsed_ns);
-    (task.in_kernel ? queue->group.usage.system_ns : queue->group.usage.user_ns) += elapsed_ns;
+  for (RunQueue* queue = task.queue; queue != nullptr; queue = queue->parent) queue->advance(elapsed_ns);
+  for (TaskGroup* group = task.group; group != nullptr; group = group->parent) {
+    (task.in_kernel ? group->usage.system_ns : group->usage.user_ns) += elapsed_ns;
   }
   RemoteWork& remote = task.remote;
   remote.uncharged_ns += elapsed_ns;
@@ -84,13 +106,14 @@ void Core::settle() {
   invariant(root().usage.own_ns() <= NanosSum{now()} * machine.size(), "a CPU runs one thread at a time");
   int runnable = 0;
   for (const Cpu* cpu : machine.cpus) {
-    invariant((cpu->current == nullptr) == cpu->tasks.empty(), "no CPU idles beside a runnable thread");
-    runnable += static_cast<int>(cpu->tasks.size());
+    invariant((cpu->current == nullptr) == cpu->idle(), "no CPU idles beside a runnable thread");
+    runnable += cpu->root->threads;
   }
   invariant(runnable == machine.runnable, "every runnable thread is on one CPU");
   for (TaskGroup& group : groups_) {
     group.settled_at = now();
     if (group.bandwidth) group.bandwidth->audit();
+    for (RunQueue& queue : group.queues) settle_crowd(queue);
   }
 }
 
@@ -112,59 +135,44 @@ void Core::update_current(Cpu& cpu) {
 // The thread is on no queue. It keeps its distance from the front of the one that it was on.
 void Core::assign(TaskEntity& task, Cpu& cpu) {
   if (task.cpu == &cpu) return;
-  RunQueue& queue = queue_on(cpu, *task.group);
-  if (task.queue != nullptr) {
+  RunQueue& home = queue_on(cpu, *task.group);
+  prefetch(home);
+  RunQueue& queue = kernel.flat_queue ? *cpu.root : home;
+  if (task.home != nullptr) {
     advance(*task.cpu);
     advance(cpu);
     task.shift(queue.min_vruntime() - task.queue->min_vruntime());
+    task.tell_of_throttling();
+    task.home->load.subtract(task.load, now());
+    home.load.add(task.load, now());
   }
+  task.home = &home;
   task.queue = &queue;
   task.held_at_ns = never;
+  task.told_throttled_ns = home.crowd_throttled_ns;
   task.set_cpu(cpu, cpu.number);
 }
 
-void Core::count_runnable(Cpu& cpu, int change, int busy_change) {
-  cpu.domain.runnable += change;
-  cpu.domain.busy += busy_change;
-  for (Domain* domain = cpu.domain.parent; domain != nullptr; domain = domain->parent) {
-    domain->runnable += change;
+void Core::count(RunQueue& home, const Headcount& change) {
+  home.own = home.own + change;
+  for (RunQueue* queue = &home; queue != nullptr; queue = queue->parent) queue->threads += change.threads;
+  Cpu& cpu = home.cpu;
+  cpu.idle_threads += change.idle;
+  const int busy_change = (cpu.root->threads > 0 ? 1 : 0) - cpu.domain.busy;
+  if (busy_change > 0) {
+    cpu.note_idle(now() - cpu.idle_since);
+    cpu.busy_since = now();
+  } else if (busy_change < 0) {
+    cpu.idle_since = now();
+  }
+  for (Domain* domain = &cpu.domain; domain != nullptr; domain = domain->parent) {
+    domain->runnable += change.threads;
     domain->busy += busy_change;
     if (domain->wants_watching && domain->busy > 1) [[unlikely]] {
       balancer_.watch(*domain);
     }
   }
-}
-
-void Core::count_in(TaskEntity& task) {
-  Cpu& cpu = *task.cpu;
-  const bool was_idle = cpu.idle();
-  if (was_idle) cpu.note_idle(now() - cpu.idle_since);
-  task.slot = cpu.runnable();
-  cpu.tasks.push_back(&task);
-  count_runnable(cpu, 1, was_idle ? 1 : 0);
-}
-
-void Core::count_out(TaskEntity& task) {
-  Cpu& cpu = *task.cpu;
-  cpu.tasks[task.slot] = cpu.tasks.back();
-  cpu.tasks[task.slot]->slot = task.slot;
-  cpu.tasks.pop_back();
-  const bool goes_idle = cpu.runnable() == 1;
-  count_runnable(cpu, -1, goes_idle ? -1 : 0);
-  if (goes_idle) cpu.idle_since = now();
-}
-
-void Core::reweight(Entity& entity, Weight weight) {
-  if (weight == entity.weight) return;
-  if (entity.queued) return policy_->reweight(entity, weight);
-  entity.set_weight(weight);
-}
-
-// update_cfs_group()
-void Core::refresh_group_weights(RunQueue& lowest) {
-  for (RunQueue* queue = &lowest; queue->parent != nullptr; queue = queue->parent) {
-    if (queue->size() > 0) reweight(queue->in_parent, queue->group.weight_of(*queue));
-  }
+  domains_.mark(cpu);
 }
 
 // Throttling changes nothing within a queue: if that has stood still, the entity takes up its old place.
@@ -173,15 +181,15 @@ void Core::place(Entity& entity, Arrival arrival) const {
 }
 
 void Core::enqueue(TaskEntity& task, Arrival arrival) {
-  place(task, arrival);
-  task.queue->add(task);
-  for (RunQueue* queue = task.queue; queue->parent != nullptr; queue = queue->parent) {
-    reweight(queue->in_parent, queue->group.weight_of(*queue));
-    if (queue->in_parent.queued) continue;
-    place(queue->in_parent, Arrival::woken);
-    queue->parent->add(queue->in_parent);
+  Cpu& cpu = *task.cpu;
+  if (cpu.current != nullptr && cpu.runnable() == 1) refresh_weights(*cpu.current);
+  count(*task.home, task.headcount());
+  refresh_weights(task);
+  task.queued_at = now();
+  for (Entity* entity = &task; entity != nullptr && !entity->queued; entity = entity->parent()) {
+    place(*entity, entity == &task ? arrival : Arrival::woken);
+    entity->queue->add(*entity);
   }
-  count_in(task);
 }
 
 void Core::dequeue(TaskEntity& task) {
@@ -192,22 +200,28 @@ void Core::dequeue(TaskEntity& task) {
     entity->queue->remove(*entity);
     if (entity->queue->size() > 0) break;
   }
-  refresh_group_weights(*task.queue);
-  if (task.group->limited) return_slack(*task.queue);
-  count_out(task);
+  count(*task.home, Headcount{} - task.headcount());
+  refresh_group_weights(*task.home);
+  if (task.group->limited) return_slack(*task.home);
   if (cpu.current != &task) return;
   cpu.current = nullptr;
   request_reschedule(cpu);
+}
+
+bool Core::parks_on_arrival(TaskEntity& task, Arrival arrival) {
+  if (!task.group->limited) return false;
+  throttle_empty_queues(*task.home);
+  if (!must_wait(task)) return false;
+  park(task, arrival);
+  return true;
 }
 
 // The thread joins the CPU that it is assigned to, or waits there for quota.
 void Core::admit(TaskEntity& task, Arrival arrival) {
   Cpu& cpu = *task.cpu;
   update_current(cpu);
-  if (task.group->limited) {
-    throttle_empty_queues(*task.queue);
-    if (must_wait(task)) return park(task, arrival);
-  }
+  if (parks_on_arrival(task, arrival)) return;
+  if (task.home->has_crowd) recall_crowd(*task.home);
   const bool resumes = task.held_at_ns != never;
   enqueue(task, arrival);
   task.set_state(RunState::queued);
@@ -216,39 +230,80 @@ void Core::admit(TaskEntity& task, Arrival arrival) {
   keep_ticking(cpu);
 }
 
+void Core::join_empty_queues(TaskEntity& task) const {
+  for (Entity* entity = &task; entity != nullptr; entity = entity->parent()) {
+    place(*entity, Arrival::woken);
+    entity->queue->add_running(*entity);
+  }
+}
+
+// It wakes on an idle CPU. There is nobody to weigh it against, and nothing to pick.
+void Core::start_alone(TaskEntity& task) {
+  Cpu& cpu = *task.cpu;
+  join_empty_queues(task);
+  count(*task.home, task.headcount());
+  cpu.current = &task;
+  cpu.advanced_at = now();
+  task.set_state(RunState::running);
+  keep_ticking(cpu);
+}
+
 void Core::withdraw(TaskEntity& task) {
+  single_out(task);
   if (task.queued) return dequeue(task);
-  std::erase(task.cpu->parked, &task);
+  std::erase(task.home->stopped().threads, &task);
   task.held_at_ns = never;
 }
 
 // check_preempt_wakeup(): the two threads are compared where their cgroups meet.
 void Core::check_preemption(const TaskEntity& arrived) {
+  const TaskEntity& current = *arrived.cpu->current;
   const Entity* challenger = &arrived;
   while (challenger->queue->current() == nullptr) challenger = challenger->parent();
-  if (policy_->yields_to(*challenger->queue->current(), *challenger)) request_reschedule(*arrived.cpu);
+  Entity& running = *challenger->queue->current();
+  const bool running_idle = kernel.flat_queue ? current.counts_as_idle : running.idle;
+  if (running_idle != (kernel.flat_queue ? arrived.counts_as_idle : challenger->idle)) {
+    if (!running_idle) return;
+    running.in_first_slice = false;
+  } else if (arrived.owner.attributes().policy != SchedPolicy::normal ||
+             !((current.idle && kernel.scheduler == FairPolicy::cfs) ||
+               policy_->yields_to(running, *challenger))) {
+    return;
+  }
+  request_reschedule(*arrived.cpu);
 }
 
 // What threads do
 
 void Core::fork(TaskEntity& task, int parent_cpu) {
-  task.group->add_active_weight(task.weight);
   assign(task, placement_.at_fork(task, domains_.cpu(parent_cpu >= 0 ? parent_cpu : task.owner.cpu())));
+  count_awake(task, 1);
   admit(task, Arrival::forked);
 }
 
+bool Core::lingers(const TaskEntity& task) const {
+  if (task.lag_ns >= 0 || task.cpu->busy_since > task.last_ran || !task.may_use(task.cpu->number))
+    return false;
+  advance(*task.cpu);
+  return policy_->lingers(task);
+}
+
 void Core::wake_up(TaskEntity& task, int waker_cpu) {
+  prefetch(task);
   if (task.cpu == nullptr) return fork(task, waker_cpu);
-  task.group->add_active_weight(task.weight);
-  assign(task, placement_.at_wake_up(task, waker_cpu >= 0 ? &domains_.cpu(waker_cpu) : nullptr));
-  admit(task, Arrival::woken);
+  __builtin_prefetch(&task.home->crowd_throttled_ns);
+  if (!lingers(task))
+    assign(task, placement_.at_wake_up(task, waker_cpu >= 0 ? &domains_.cpu(waker_cpu) : nullptr));
+  count_awake(task, 1);
+  if (!task.cpu->idle() || task.home->has_crowd) return admit(task, Arrival::woken);
+  if (!parks_on_arrival(task, Arrival::woken)) start_alone(task);
 }
 
 void Core::put_to_sleep(TaskEntity& task) {
-  task.group->add_active_weight(-task.weight);
   withdraw(task);
+  count_awake(task, -1);
   task.set_state(RunState::blocked);
-  if (task.group->limited) throttle_spent_queues(*task.queue);
+  if (task.group->limited) throttle_spent_queues(*task.home);
 }
 
 void Core::migrate(TaskEntity& task, Cpu& to) {
@@ -258,88 +313,9 @@ void Core::migrate(TaskEntity& task, Cpu& to) {
   admit(task, Arrival::moved);
 }
 
-void Core::set_weight(TaskEntity& task, Weight weight) {
-  if (task.state() != RunState::blocked) task.group->add_active_weight(weight - task.weight);
-  if (!task.queued) return task.set_weight(weight);
-  Cpu& cpu = *task.cpu;
-  const bool lighter = weight < task.weight;
-  update_current(cpu);
-  reweight(task, weight);
-  refresh_group_weights(*task.queue);
-  if (cpu.current != &task) return check_preemption(task);  // as prio_changed_fair() does
-  if (lighter) request_reschedule(cpu);
-}
-
 void Core::obey_affinity(TaskEntity& task) {
   if (task.state() == RunState::blocked || task.may_use(task.cpu->number)) return;
   migrate(task, placement_.at_fork(task, *task.cpu));
-}
-
-// Picking who runs
-
-void Core::request_reschedule(Cpu& cpu) {
-  if (!std::exchange(cpu.must_reschedule, true)) to_reschedule_.push_back(&cpu);
-}
-
-void Core::run_reschedules() {
-  // NOLINTNEXTLINE(modernize-loop-convert): a reschedule may ask for more
-  for (std::size_t next = 0; next < to_reschedule_.size(); ++next) reschedule(*to_reschedule_[next]);
-  to_reschedule_.clear();
-}
-
-TaskEntity* Core::pick(const Cpu& cpu) const {
-  if (cpu.idle()) return nullptr;
-  Entity* entity = &policy_->pick(*cpu.root);
-  while (entity->own != nullptr) entity = &policy_->pick(*entity->own);
-  return static_cast<TaskEntity*>(entity);
-}
-
-// __schedule()
-void Core::reschedule(Cpu& cpu) {
-  update_current(cpu);
-  if (cpu.current != nullptr && cpu.current->group->limited) throttle_spent_queues(*cpu.current->queue);
-  TaskEntity* next = pick(cpu);
-  while (next != nullptr && next->group->limited) {
-    const int runnable = cpu.runnable();
-    throttle_spent_queues(*next->queue);
-    if (cpu.runnable() == runnable) break;
-    next = pick(cpu);
-  }
-  cpu.must_reschedule = false;
-  if (next == nullptr) {
-    if (domains_.machine().waiting() > 0) balancer_.on_newly_idle(cpu);
-    return;
-  }
-  if (TaskEntity* previous = std::exchange(cpu.current, next); previous != next) {
-    for (Entity* entity = next; entity != nullptr; entity = entity->parent()) entity->queue->run(*entity);
-    if (previous != nullptr) previous->set_state(RunState::queued);
-    next->set_state(RunState::running);
-  }
-  keep_ticking(cpu);
-}
-
-void Core::arm_tick(Cpu& cpu) {
-  cpu.tick.arm(ticks.at_or_after(std::max(now(), cpu.ticked_at + 1), cpu.number));
-}
-
-// scheduler_tick()
-void Core::tick(Cpu& cpu) {
-  // A tick comes last in its nanosecond, so that it does not matter when it was armed.
-  if (events_.next_due() == now()) return cpu.tick.arm(now());
-  cpu.ticked_at = now();
-  if (cpu.current == nullptr) return;
-  TaskEntity& task = *cpu.current;
-  account(cpu);
-  if (task.remote.charging == Scheduler::Charging::at_ticks) charge_beneficiary(task);
-  if (cpu.runnable() > 1) {
-    update_current(cpu);
-    refresh_group_weights(*task.queue);
-    for (const Entity* entity = &task; entity != nullptr; entity = entity->parent()) {
-      if (policy_->yields_at_tick(*entity)) request_reschedule(cpu);
-    }
-    balancer_.on_crowded_tick(cpu);
-  }
-  keep_ticking(cpu);
 }
 
 }  // namespace pinsim::sched

@@ -11,7 +11,10 @@ Domains::Domains(Core& core, const Topology& topology) : by_number_(topology.cpu
     for (const int number : siblings) {
       Cpu& added = cpus_.emplace_back(core, number);
       added.node = topology.cpus[number].node;
+      added.llc_id = topology.cpus[number].llc;
       added.domain.cpus = {&added};
+      added.domain.mask = CpuMask(number + 1);
+      added.domain.mask.set(number);
       by_number_[number] = &added;
       threads.push_back(&added.domain);
     }
@@ -24,7 +27,10 @@ Domains::Domains(Core& core, const Topology& topology) : by_number_(topology.cpu
   for (const std::vector<Domain*>& cores : cores_of_llc) {
     if (cores.empty()) continue;
     Domain* llc = join(Level::llc, cores);
-    for (Cpu* each : llc->cpus) each->llc = llc;
+    for (int rank = 0; Cpu * each : llc->cpus) {
+      each->llc = llc;
+      each->rank_in_llc = rank++;
+    }
     llcs_of_node[llc->cpus.front()->node].push_back(llc);
   }
 
@@ -33,17 +39,21 @@ Domains::Domains(Core& core, const Topology& topology) : by_number_(topology.cpu
     if (!llcs.empty()) nodes.push_back(join(Level::node, llcs));
   }
   machine_ = join(Level::machine, nodes);
+  for (const Cpu& each : cpus_) mark(each);
 }
 
 Domain* Domains::join(Level level, const std::vector<Domain*>& children) {
   if (children.size() == 1) return children.front();
   Domain& joined = inner_.emplace_back(
       Domain{.level = level, .id = static_cast<int>(inner_.size()), .children = children});
-  for (Domain* child : children) {
+  for (int rank = 0; Domain * child : children) {
+    child->rank = rank++;
     child->parent = &joined;
     joined.cpus.insert(joined.cpus.end(), child->cpus.begin(), child->cpus.end());
   }
   std::ranges::sort(joined.cpus, {}, &Cpu::number);
+  joined.mask = CpuMask(joined.cpus.back()->number + 1);
+  for (const Cpu* each : joined.cpus) joined.mask.set(each->number);
   return &joined;
 }
 

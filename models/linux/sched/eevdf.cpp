@@ -12,7 +12,8 @@ class Eevdf final : public Policy {
   Eevdf(const KernelSpec& kernel, int scale, Grid ticks)
       : slice_ns_(scale * kernel.base_slice_ns),
         max_lag_ns_(std::max(2 * slice_ns_, ticks.period_ns)),
-        ticks_(ticks) {}
+        ticks_(ticks),
+        delays_dequeue_(kernel.delayed_dequeue) {}
 
   [[nodiscard]] RunQueue::SortKey sort_key() const override { return &Entity::deadline; }
 
@@ -24,7 +25,8 @@ class Eevdf final : public Policy {
     if (queue.size() > 0 && entity.lag_ns != 0) {
       lag = entity.to_virtual(entity.lag_ns);
       // Delayed dequeue: a sleeper that has had too much works that off while the others run.
-      if (arrival == Arrival::woken && lag < 0) lag = std::clamp<VirtualTime>(mean - entity.vruntime, lag, 0);
+      if (delays_dequeue_ && arrival == Arrival::woken && lag < 0)
+        lag = std::clamp<VirtualTime>(mean - entity.vruntime, lag, 0);
       lag += lag * entity.weight / queue.weight();  // its own weight is about to pull the mean towards it
     }
     entity.shift(mean - lag - entity.vruntime);
@@ -73,6 +75,14 @@ class Eevdf final : public Policy {
     return &pick(*running.queue) == &arrived;
   }
 
+  [[nodiscard]] Nanos rest_of_slice_ns(const Entity& running) const override {
+    return static_cast<Nanos>((running.deadline - running.vruntime + running.pace - 1) / running.pace);
+  }
+
+  [[nodiscard]] bool lingers(const Entity& sleeper) const override {
+    return delays_dequeue_ && sleeper.queue->size() > 0 && !sleeper.queue->is_owed_time(sleeper);
+  }
+
  private:
   // A spent slice is renewed now or, if there has been a tick since, as the ticks would have renewed it.
   [[nodiscard]] Nanos since_renewal(const Entity& running, Nanos now) const {
@@ -86,6 +96,7 @@ class Eevdf final : public Policy {
   Nanos slice_ns_;
   Nanos max_lag_ns_;
   Grid ticks_;
+  bool delays_dequeue_;
 };
 
 }  // namespace

@@ -7,11 +7,6 @@
 
 namespace pinsim::sched {
 
-void Core::join_empty_queue(TaskEntity& task) {
-  policy_->place(task, Arrival::woken);
-  task.queue->add_running(task);
-}
-
 void Core::leave_empty_queue(TaskEntity& task) {
   task.cpu->unaccounted_ns = 0;
   task.lag_ns = 0;
@@ -23,27 +18,22 @@ void Core::vacate(Cpu& cpu, Nanos time) {
   TaskEntity& task = *cpu.current;
   advance_to(cpu, time);
   leave_empty_queue(task);
-  count_out(task);
+  count(*task.home, Headcount{} - task.headcount());
   cpu.current = nullptr;
   cpu.idle_since = time;
 }
 
 bool Core::wake_alone(TaskEntity& task) {
   Cpu* cpu = task.cpu;
-  if (cpu == nullptr || !cpu->idle() || task.queue != cpu->root || !task.may_use(cpu->number)) return false;
-  join_empty_queue(task);
-  count_in(task);
-  cpu->current = &task;
-  cpu->advanced_at = now();
-  task.set_state(RunState::running);
-  keep_ticking(*cpu);
+  if (cpu == nullptr || !cpu->idle() || task.home != cpu->root || !task.may_use(cpu->number)) return false;
+  start_alone(task);
   offer_naps(task);
   return true;
 }
 
 bool Core::sleep_alone(TaskEntity& task) {
   Cpu& cpu = *task.cpu;
-  if (cpu.current != &task || task.queue != cpu.root || domains_.machine().waiting() > 0) return false;
+  if (cpu.current != &task || task.home != cpu.root || domains_.machine().waiting() > 0) return false;
   vacate(cpu, now());
   task.set_state(RunState::blocked);
   return true;
@@ -67,7 +57,8 @@ void Core::end_naps() {
     cpu.advanced_at = naps.woke_at - naps.ran_ns;
     advance_to(cpu, naps.woke_at);
     leave_empty_queue(*task);
-    join_empty_queue(*task);
+    join_empty_queues(*task);
+    cpu.busy_since = naps.woke_at;
     if (task->state() == RunState::blocked) vacate(cpu, naps.slept_at);
   }
   nappers_.clear();

@@ -8,12 +8,17 @@
 
 #include "models/core/random.hpp"
 #include "models/core/units.hpp"
+#include "models/linux/kernel_spec.hpp"
+#include "models/linux/sched/grid.hpp"
 
 namespace pinsim::sched {
 
 class Phases {
  public:
-  Phases(std::int64_t seed, bool in_phase) : seed_(seed), in_phase_(in_phase) {}
+  Phases(std::int64_t seed, const KernelSpec& kernel, Grid ticks)
+      : seed_(seed),
+        in_phase_(kernel.periods_in_phase),
+        ticks_(in_phase_ && kernel.ticks_in_phase ? ticks : Grid{}) {}
 
   Nanos of_next_group(Nanos period_ns) {
     if (!in_phase_ || !since_boot_ns_) {
@@ -22,6 +27,7 @@ class Phases {
           1);
       since_boot_ns_ = whole_periods_.below(1'000'000) * period_ns +
                        static_cast<Nanos>(share * static_cast<double>(period_ns));
+      since_boot_ns_ = ticks_.phase_ns + *since_boot_ns_ / ticks_.period_ns * ticks_.period_ns;
     }
     return *since_boot_ns_ % period_ns;
   }
@@ -32,6 +38,7 @@ class Phases {
 
   std::int64_t seed_;
   bool in_phase_;
+  Grid ticks_;  // that count from the same zero of the monotonic clock, if any do
   Random offsets_{0, "period timers"};
   Random whole_periods_{seed_, "period timers"};
   std::size_t groups_ = 0;

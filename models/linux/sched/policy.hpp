@@ -32,6 +32,11 @@ class Policy {
   [[nodiscard]] virtual bool yields_on_update(Entity& /*running*/, Nanos /*now*/) const { return false; }
   [[nodiscard]] virtual bool yields_at_tick(const Entity& /*running*/) const { return false; }
   [[nodiscard]] virtual bool yields_to(const Entity& running, const Entity& arrived) const = 0;
+
+  [[nodiscard]] virtual Nanos rest_of_slice_ns(const Entity& /*running*/) const { return never; }
+
+  // Whether a sleeper has yet to leave its queue, and so must wake there.
+  [[nodiscard]] virtual bool lingers(const Entity& /*sleeper*/) const { return false; }
 };
 
 // `scale` is the factor by which the kernel lengthens its tunables on this machine.

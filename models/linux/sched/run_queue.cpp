@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "models/linux/sched/task_group.hpp"
 
@@ -17,7 +18,11 @@ Weight weight_of(const SchedAttributes& thread) {
 }
 
 RunQueue::RunQueue(TaskGroup& owner, RunQueue* above, SortKey key, Cpu& where)
-    : group(owner), cpu(where), parent(above), in_parent{.queue = above, .own = this}, key_(key) {}
+    : group(owner),
+      cpu(where),
+      parent(above),
+      in_parent{.queue = above, .own = this, .idle = owner.spec.idle},
+      key_(key) {}
 
 VirtualTime RunQueue::weighted_sum() const {
   return waiting_sum_ + (current_ != nullptr ? current_->vruntime * current_->weight : 0);
@@ -29,18 +34,23 @@ bool RunQueue::is_owed_time(const Entity& entity) const {
   return entity.vruntime * weight_ <= weighted_sum();
 }
 
-bool RunQueue::throttled_here_or_above() const {
-  return local.throttled || (parent != nullptr && parent->throttled_here_or_above());
+void RunQueue::set_aside(Crowd& crowd) {
+  Entity* next = current_ == nullptr ? waiting_.back() : nullptr;
+  if (next != nullptr) remove(*next);
+  crowd.waiting.swap(waiting_);
+  crowd.weighted_sum = std::exchange(waiting_sum_, 0);
+  crowd.weight = weight_ - (current_ != nullptr ? current_->weight : 0);
+  crowd.ran_ns = ran_ns_;
+  size_ -= static_cast<int>(crowd.waiting.size());
+  weight_ -= crowd.weight;
+  if (next != nullptr) add(*next);
 }
 
-double RunQueue::nested_load() const {
-  const auto load_of = [](const Entity& entity) {
-    if (entity.own == nullptr) return static_cast<double>(entity.weight);
-    return entity.own->group.seen_from_parent(entity.own->load());
-  };
-  double sum = current_ != nullptr ? load_of(*current_) : 0;
-  for (const Entity* entity : waiting_) sum += load_of(*entity);
-  return sum;
+void RunQueue::take_back(Crowd& crowd) {
+  waiting_.swap(crowd.waiting);
+  waiting_sum_ = crowd.weighted_sum;
+  weight_ = crowd.weight;
+  size_ = static_cast<int>(waiting_.size());
 }
 
 // Among equals, the one that has waited longest is nearest the end.

@@ -2,15 +2,19 @@
 // queue on the same CPU.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "models/core/units.hpp"
+#include "models/linux/sched/load_average.hpp"
 #include "models/linux/scheduler.hpp"
 
 namespace pinsim::sched {
 
 struct Cpu;
+struct TaskEntity;
 struct TaskGroup;
 class RunQueue;
 
@@ -18,6 +22,7 @@ class RunQueue;
 using Weight = std::int64_t;
 inline constexpr Weight weight_unit = 1024;
 inline constexpr Weight nice_0_weight = 1024 * weight_unit;
+inline constexpr Weight least_weight = 2;  // MIN_SHARES, which the kernel leaves unscaled here
 
 Weight weight_of(const SchedAttributes& thread);
 
@@ -40,6 +45,7 @@ struct Entity {
   Nanos held_at_ns = never;   // its queue's ran_ns(), when throttling took it off
   bool queued = false;        // waiting or running
   bool in_first_slice = false;
+  bool idle = false;  // it makes way for any sibling that is not
 
   [[nodiscard]] VirtualTime to_virtual(Nanos time) const { return VirtualTime{time} * pace; }
   [[nodiscard]] Entity* parent() const;
@@ -59,7 +65,41 @@ struct LocalRuntime {
   Nanos balance_ns = 0;
   std::int64_t epoch = 0;  // of the pool, when it last drew
   bool throttled = false;
-  Nanos throttled_since = never;
+};
+
+// Runnable threads.
+struct Headcount {
+  Weight weight = 0;
+  int threads = 0;
+  int idle = 0;
+  int in_kernel = 0;
+
+  Headcount operator+(const Headcount& other) const {
+    return {weight + other.weight, threads + other.threads, idle + other.idle, in_kernel + other.in_kernel};
+  }
+  Headcount operator-(const Headcount& other) const {
+    return {weight - other.weight, threads - other.threads, idle - other.idle, in_kernel - other.in_kernel};
+  }
+};
+
+// Threads that throttling has taken off a long queue together.
+struct Crowd {
+  std::vector<Entity*> waiting;
+  VirtualTime weighted_sum = 0;
+  Weight weight = 0;
+  Headcount headcount;
+  Nanos ran_ns = 0;  // of that queue
+  Nanos since = 0;
+};
+
+// What waits on a queue for its own release, or for an ancestor's.
+struct Stopped {
+  std::vector<TaskEntity*> threads;
+  std::vector<RunQueue*> children;
+  Crowd crowd;
+  Nanos throttled_since = never;  // the clock of cpu.stat
+  Nanos since = never;            // the clock of cpu.stat.local
+  bool known_to_parent = false;
 };
 
 class RunQueue {
@@ -75,7 +115,23 @@ class RunQueue {
   Cpu& cpu;
   RunQueue* const parent;  // null in the root cgroup
   LocalRuntime local;
+
+  // The cgroup's part of the CPU. Where the CPU has one flat queue, only the root's holds any entity.
+  Headcount own;
+  int threads = 0;  // its own, and those below
+  bool has_crowd = false;
+  Weight children_weight = 0;
+  Weight counted_weight = 0;  // in its parent's children_weight
   Entity in_parent;
+
+  // A thread that leaves reads only these and min_vruntime_, so they share a cache line.
+  LoadAverage load;           // of its own threads, those that sleep included
+  Nanos crowd_throttled_ns = 0;
+
+  Stopped& stopped() {
+    if (!stopped_) stopped_ = std::make_unique<Stopped>();
+    return *stopped_;
+  }
 
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] Weight weight() const { return weight_; }
@@ -85,11 +141,19 @@ class RunQueue {
   [[nodiscard]] VirtualTime min_vruntime() const { return min_vruntime_; }        // never goes back
   [[nodiscard]] VirtualTime mean_vruntime() const;                                // weighted
   [[nodiscard]] bool is_owed_time(const Entity& entity) const;                    // it is not above the mean
-  [[nodiscard]] bool throttled_here_or_above() const;
 
-  // The weight that its entities would have if every child cgroup's were up to date.
-  [[nodiscard]] double load() const {
-    return child_queues_ == 0 ? static_cast<double>(weight_) : nested_load();
+  [[nodiscard]] bool throttled_here_or_above() const {
+    for (const RunQueue* queue = this; queue->parent != nullptr; queue = queue->parent) {
+      if (queue->local.throttled) return true;
+    }
+    return false;
+  }
+
+  // Goes through the waiting ones in their order, and then the running one, until the test holds.
+  template <class Test>
+  bool any_entity(const Test& test) const {  // NOLINT(modernize-use-nodiscard)
+    return std::any_of(waiting_.rbegin(), waiting_.rend(), [&](Entity* entity) { return test(*entity); }) ||
+           (current_ != nullptr && test(*current_));
   }
 
   void add(Entity& entity) {
@@ -125,12 +189,14 @@ class RunQueue {
 
   void reweight(Entity& entity, Weight weight, VirtualTime vruntime, VirtualTime deadline);
 
+  void set_aside(Crowd& crowd);  // all but the running entity, or else the next
+  void take_back(Crowd& crowd);  // it is empty
+
  private:
   void count(Entity& entity, int change) {
     entity.queued = change > 0;
     size_ += change;
     weight_ += change * entity.weight;
-    if (entity.own != nullptr) child_queues_ += change;
   }
 
   void start_turn(Entity& entity) {
@@ -143,17 +209,16 @@ class RunQueue {
   void erase(Entity& entity);
   void put_back_current();
   [[nodiscard]] VirtualTime weighted_sum() const;
-  [[nodiscard]] double nested_load() const;
 
+  VirtualTime min_vruntime_ = 0;
   Entity* current_ = nullptr;
   int size_ = 0;
-  int child_queues_ = 0;
   Weight weight_ = 0;
   Nanos ran_ns_ = 0;
-  VirtualTime min_vruntime_ = 0;
   VirtualTime waiting_sum_ = 0;  // of weight times vruntime
   std::vector<Entity*> waiting_;
   SortKey key_;
+  std::unique_ptr<Stopped> stopped_;
 };
 
 inline Entity* Entity::parent() const { return queue->parent != nullptr ? &queue->in_parent : nullptr; }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
 #include "models/linux/sched/domains.hpp"
 #include "models/linux/sched/policy.hpp"
@@ -29,30 +28,54 @@ struct Naps {
 };
 
 struct TaskEntity : Entity {
-  explicit TaskEntity(SchedTask& thread) : owner(thread), group(&TaskGroup::of(*thread.attributes_.cgroup)) {
-    set_weight(weight_of(thread.attributes_));
-    in_kernel = thread.attributes_.kernel_thread;
+  explicit TaskEntity(SchedTask& thread)
+      : owner(thread),
+        group(&TaskGroup::of(*thread.attributes_.cgroup)),
+        in_kernel(thread.attributes_.kernel_thread) {
+    read_priority();
+    set_weight(own_weight);
   }
 
   SchedTask& owner;
   Cpu* cpu = nullptr;  // null until it first wakes
-  Naps naps;
+  RunQueue* home =
+      nullptr;  // its cgroup's queue there. It takes its turns on that, unless the CPU's is flat.
   TaskGroup* group;
-  int slot = 0;  // in the CPU's list of runnable threads
-  bool in_kernel = false;
+  Naps naps;
+  Weight own_weight = 0;
+  LoadAverage load;  // kept only below the root
+  int recent_cpu = -1;
+  bool in_kernel;
+  bool counts_as_idle = false;
+  Arrival held_arrival = Arrival::woken;  // how it will join its queue, once that is not throttled
   Nanos cpu_time_ns = 0;
   Nanos last_ran = -second;
+  Nanos queued_at = 0;
+  Nanos told_throttled_ns = 0;  // of its home's crowd_throttled_ns
   RemoteWork remote;
 
-  Arrival held_arrival = Arrival::woken;  // how it will join its queue, once that is not throttled
-
   [[nodiscard]] RunState state() const { return owner.state_; }
-  [[nodiscard]] bool may_use(int cpu_number) const {
-    return owner.attributes_.affinity.mask().has(cpu_number);
+  [[nodiscard]] const CpuMask& allowed() const { return owner.attributes_.affinity.mask(); }
+  [[nodiscard]] bool may_use(int cpu_number) const { return allowed().has(cpu_number); }
+  [[nodiscard]] Headcount headcount() const {
+    return {own_weight, 1, counts_as_idle ? 1 : 0, in_kernel ? 1 : 0};
   }
 
+  void read_priority() {
+    own_weight = weight_of(owner.attributes_);
+    idle = owner.attributes_.policy == SchedPolicy::idle;
+    counts_as_idle = idle || group->idle;
+  }
+
+  void tell_of_throttling() {
+    const Nanos untold_ns =
+        home->crowd_throttled_ns - std::exchange(told_throttled_ns, home->crowd_throttled_ns);
+    if (untold_ns > 0 && state() == RunState::queued) owner.on_throttled_in_queue(untold_ns);
+  }
   void set_state(RunState state) {
-    if (state != owner.state_) owner.on_state_change(std::exchange(owner.state_, state));
+    if (state == owner.state_) return;
+    if (state == RunState::queued || owner.state_ == RunState::queued) tell_of_throttling();
+    owner.on_state_change(std::exchange(owner.state_, state));
   }
   void nap(Nanos now) {
     naps.slept_at = now;
@@ -68,5 +91,9 @@ struct TaskEntity : Entity {
     owner.cpu_ = number;
   }
 };
+
+// In weights.cpp: what a runnable thread, and what all of a queue, weigh now.
+double load_of(const TaskEntity& task, Nanos now);
+double load_of(const RunQueue& queue, Nanos now);
 
 }  // namespace pinsim::sched

@@ -1,12 +1,11 @@
 #include "models/linux/sched/task_group.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace pinsim::sched {
 namespace {
-
-constexpr Weight min_weight = 2;  // MIN_SHARES, which the kernel leaves unscaled here
 
 double ratio(NanosSum part, std::int64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
@@ -14,17 +13,37 @@ double ratio(NanosSum part, std::int64_t whole) {
 
 }  // namespace
 
-TaskGroup::TaskGroup(CgroupSpec described, TaskGroup* above)
+TaskGroup::TaskGroup(CgroupSpec described, TaskGroup* above, int most_concurrent, const KernelSpec& running)
     : parent(above),
       limited(above != nullptr && above->limited),
+      idle(described.idle || (above != nullptr && above->idle)),
       depth(above != nullptr ? above->depth + 1 : 0),
-      shares(described.effective_shares() * weight_unit),
+      most_concurrent_(most_concurrent),
+      own_shares_(described.effective_shares() * weight_unit),
+      kernel_(running),
+      stopped_ns_(depth + 1),
       spec(std::move(described)) {}
 
-Weight TaskGroup::weight_of(const RunQueue& queue) const {
-  return std::clamp(static_cast<Weight>(seen_from_parent(static_cast<double>(queue.weight()))), min_weight,
-                    shares);
+// calc_group_shares(): its shares are split as its load is. Here that counts in full at once, and on other
+// CPUs as averaged, so a thread that wakes in a mostly idle cgroup has nearly all of them.
+double TaskGroup::weight_on(const RunQueue& queue, double children, Nanos now) const {
+  const double averaged = queue.load.at(now);
+  const double here = std::max(static_cast<double>(queue.own.weight), averaged) + children;
+  const double elsewhere = std::max(0.0, load.at(now) - averaged) +
+                           std::max(0.0, static_cast<double>(children_shares_) - children);
+  return static_cast<double>(shares_) * here / (here + elsewhere);
 }
+
+double TaskGroup::load_of_newcomer(Weight weight) const {
+  auto part = static_cast<double>(weight);
+  for (const TaskGroup* group = this; group->parent != nullptr; group = group->parent) {
+    const auto others = static_cast<double>(group->load.level() + group->children_shares_);
+    part *= static_cast<double>(std::max(group->shares_, group->own_shares_)) / (part + others);
+  }
+  return part;
+}
+
+void TaskGroup::count_stop(Nanos time, const TaskGroup& throttler) { stopped_ns_[throttler.depth] += time; }
 
 TaskGroup* TaskGroup::ancestor_shared_with(TaskGroup& other) {
   if (this == &other) return this;
@@ -33,8 +52,23 @@ TaskGroup* TaskGroup::ancestor_shared_with(TaskGroup& other) {
 
 bool TaskGroup::throttled_on(int cpu) const {
   if (!limited) return false;
-  const auto found = queues.find(cpu);
-  return found != queues.end() ? found->second.throttled_here_or_above() : parent->throttled_on(cpu);
+  const RunQueue* queue = queue_on(cpu);
+  return queue != nullptr ? queue->throttled_here_or_above() : parent->throttled_on(cpu);
+}
+
+void TaskGroup::report_stops(const Figures& figures) const {
+  const NanosSum stopped_ns = std::accumulate(stopped_ns_.begin(), stopped_ns_.end(), NanosSum{});
+  figures.add(
+      "local_throttled_usec", kernel_.local_throttle_clock ? to_microseconds(stopped_ns) : FigureValue(),
+      "cpu.stat.local, from Linux 6.6: time throttled by its own quota or an ancestor's, summed over CPUs.");
+  const TaskGroup* throttler = this;
+  for (const TaskGroup* above = parent; above != nullptr; above = above->parent) {
+    if (stopped_ns_[above->depth] > stopped_ns_[throttler->depth]) throttler = above;
+  }
+  figures.add("throttled_by", throttler != this ? throttler->spec.name : FigureValue(),
+              "The ancestor whose quota stopped it longest, if that was longer than its own did. Its "
+              "cpu.stat does not show this.",
+              Rank::headline);
 }
 
 void TaskGroup::report(const Figures& figures) const {
@@ -53,6 +87,7 @@ void TaskGroup::report(const Figures& figures) const {
               "cpu.stat: periods that ended with some CPU throttled.", Rank::headline);
   figures.add("throttled_usec", to_microseconds(stats.throttled_ns),
               "cpu.stat: time throttled, summed over CPUs and counted at release.", Rank::headline);
+  report_stops(figures);
   figures.add("nr_bursts", stats.bursts, "cpu.stat: periods that drew more than the quota from the pool.");
   figures.add("burst_usec", to_microseconds(stats.burst_ns), "cpu.stat: what they drew above the quota.");
   figures.add("throttled_share", ratio(stats.throttled_periods, stats.periods),

@@ -1,8 +1,11 @@
 // A cgroup as the scheduler sees it: its run queues, its weight on each CPU, its quota and its statistics.
 #pragma once
 
-#include <map>
+#include <algorithm>
+#include <deque>
 #include <memory>
+#include <utility>
+#include <vector>
 
 #include "models/linux/sched/bandwidth.hpp"
 #include "models/linux/sched/run_queue.hpp"
@@ -22,41 +25,66 @@ struct Usage {
 };
 
 struct TaskGroup {
-  TaskGroup(CgroupSpec described, TaskGroup* above);
+  // Its shares grow with its runnable threads, up to `most_concurrent` times.
+  TaskGroup(CgroupSpec described, TaskGroup* above, int most_concurrent, const KernelSpec& running);
   static TaskGroup& of(Cgroup& cgroup) { return *cgroup.group_; }
 
   TaskGroup* const parent;
-  bool limited;  // it or an ancestor has a quota at some time
-  const int depth;
-  const Weight shares;
-  Usage usage;
   std::unique_ptr<Bandwidth> bandwidth;  // if it has a quota at some time
-  std::map<int, RunQueue> queues;        // by CPU, made when first needed
-  Nanos settled_at = 0;
-  const CgroupSpec spec;
-  Cgroup handle{*this};
+  std::vector<RunQueue*> queue_by_cpu;   // as far as it has any
+  bool limited;                          // it or an ancestor has a quota at some time
+  const bool idle;                       // it or an ancestor has cpu.idle
+  const int depth;
+  LoadAverage load;  // of its own threads
+  Usage usage;
 
-  // A thread of this weight has woken or, if it is negative, has gone to sleep.
-  void add_active_weight(Weight change) {
-    if (parent == nullptr) return;
-    const bool was_active = active_weight_ > 0;
-    active_weight_ += change;
-    if (was_active != (active_weight_ > 0)) parent->add_active_weight(was_active ? -shares : shares);
+  // Threads here or below have woken or, if the change is negative, have gone to sleep.
+  void count_awake(int change, Nanos now) {
+    for (TaskGroup* group = this; group->parent != nullptr; group = group->parent) {
+      group->awake_.move_level(change, now);
+      group->refresh_shares(now);
+    }
   }
 
-  // calc_group_shares(): the group's shares are split as its load is. The kernel estimates the load on other
-  // CPUs from running averages; this is the exact split that it aims at.
-  [[nodiscard]] double seen_from_parent(double load) const {
-    return static_cast<double>(shares) * load / static_cast<double>(active_weight_);
+  void refresh_shares(Nanos now) {
+    constexpr double nearly = 0.01;  // an average never quite reaches its level
+    const int times =
+        most_concurrent_ > 1 ? std::clamp(static_cast<int>(awake_.at(now) + nearly), 1, most_concurrent_) : 1;
+    const Weight shares = awake_.level() > 0 ? times * own_shares_ : 0;
+    parent->children_shares_ += shares - std::exchange(shares_, shares);
   }
-  [[nodiscard]] Weight weight_of(const RunQueue& queue) const;
 
+  // What it weighs in its parent on the queue's CPU, where its child cgroups weigh `children`.
+  [[nodiscard]] double weight_on(const RunQueue& queue, double children, Nanos now) const;
+
+  // What a thread that is about to wake will weigh on a CPU of its own.
+  [[nodiscard]] double load_of_newcomer(Weight weight) const;
+
+  void count_stop(Nanos time, const TaskGroup& throttler);  // of one of its queues
+
+  [[nodiscard]] RunQueue* queue_on(std::size_t cpu) const {
+    return cpu < queue_by_cpu.size() ? queue_by_cpu[cpu] : nullptr;
+  }
   [[nodiscard]] TaskGroup* ancestor_shared_with(TaskGroup& other);
   [[nodiscard]] bool throttled_on(int cpu) const;
   void report(const Figures& figures) const;
 
  private:
-  Weight active_weight_ = 0;  // of its threads and child groups that are not asleep, on all CPUs
+  void report_stops(const Figures& figures) const;
+
+  const int most_concurrent_;
+  const Weight own_shares_;
+  Weight shares_ = 0;  // none while it has no thread awake
+  Weight children_shares_ = 0;
+  LoadAverage awake_;
+  const KernelSpec& kernel_;
+  std::vector<NanosSum> stopped_ns_;  // by the depth of the cgroup whose release ended it
+
+ public:
+  std::deque<RunQueue> queues;  // made when first needed
+  Nanos settled_at = 0;
+  const CgroupSpec spec;
+  Cgroup handle{*this};
 };
 
 }  // namespace pinsim::sched

@@ -42,6 +42,11 @@ TEST_CASE("a cpuset is narrowed by every ancestor's") {
   CHECK(refused_key(cgroups) == "leaf.cpus");
 }
 
+TEST_CASE("an idle cgroup takes no weight") {
+  CHECK(refused_key({{.name = "a", .idle = true}}).empty());
+  CHECK(refused_key({{.name = "a", .weight = 50, .idle = true}}) == "a.idle");
+}
+
 TEST_CASE("cpu.weight becomes shares, rounded to the nearest") {
   CHECK(CgroupSpec{}.effective_shares() == 1024);
   CHECK(CgroupSpec{.weight = 1}.effective_shares() == 10);

@@ -200,6 +200,28 @@ TEST_CASE("the seed picks one phase for all groups, or one for each") {
   CHECK(releases(false, 1)[0] != releases(false, 1)[1]);
 }
 
+TEST_CASE("where ticks and periods count from one zero, a refill comes at a tick") {
+  KernelSpec kernel = cfs();
+  kernel.ticks_in_phase = true;
+  for (int seed = 1; seed <= 5; ++seed) {
+    Rig rig(flat(1), kernel, {.seed = seed});
+    Spinner& thread = rig.start({.cgroup = rig.cgroup({.quota = {.quota_ns = 10 * ms}})});
+    Nanos released_at = 1;
+    thread.when_changed = [&](RunState before) {
+      if (before == RunState::throttled) released_at = rig.events.now();
+    };
+    rig.run_until(second);
+    CHECK(released_at % (4 * ms) == 0);
+  }
+}
+
+TEST_CASE("a cgroup in which nothing runs counts no period") {
+  Rig rig(flat(1));
+  Cgroup* group = rig.cgroup(limited_to(20 * ms));
+  rig.run_until(second);
+  CHECK(rig.figure(group, "nr_periods") == 0);
+}
+
 TEST_CASE("no CPU is always first at the pool") {
   Rig rig(flat(8), KernelSpec{});
   Cgroup* group = rig.cgroup(limited_to(50 * ms));

@@ -6,8 +6,6 @@
 namespace pinsim::sched_test {
 namespace {
 
-doctest::Approx about(double share) { return doctest::Approx(share).scale(0).epsilon(0.01); }
-
 TEST_CASE("nice values share a CPU by the kernel's weights") {
   for (const KernelSpec& kernel : {cfs(), eevdf()}) {
     for (const auto& [nice, weight] : {std::pair{19, 15.0}, {5, 335.0}, {0, 1024.0}, {-20, 88761.0}}) {
@@ -22,7 +20,7 @@ TEST_CASE("nice values share a CPU by the kernel's weights") {
 }
 
 TEST_CASE("nested weights multiply, and nice counts only among siblings") {
-  for (const KernelSpec& kernel : {cfs(), eevdf()}) {
+  for (const KernelSpec& kernel : {cfs(), eevdf(), flat_eevdf()}) {
     Rig rig(flat(1), kernel);
     Cgroup* pod = rig.cgroup({.weight = 300});
     const Spinner& outside = rig.start();
@@ -46,6 +44,43 @@ TEST_CASE("a group's shares are split over the CPUs that it runs on") {
     const Spinner& rival = rig.start({.affinity = {0}});
     rig.run_until(20 * second);
     CHECK(rig.share(rival) == about(1024.0 / (1024 + 256)));
+  }
+}
+
+TEST_CASE("concurrent weights grow with a group's threads, up to the CPUs of its cpuset") {
+  for (const auto& [cpuset, weight] : {std::pair{IndexSet{0, 1, 2, 3}, 1024.0}, {IndexSet{0, 1}, 2048.0 / 2}}) {
+    Rig rig(flat(4), flat_eevdf());
+    Cgroup* group = rig.cgroup({.cpus = cpuset});
+    for (int count = 0; count < 8; ++count) rig.start({.cgroup = group, .affinity = {cpuset[count % cpuset.size()]}});
+    const Spinner& rival = rig.start({.affinity = {0}});
+    rig.run_until(20 * second);
+    CHECK(rig.share(rival) == about(1024 / (1024 + weight)));
+  }
+}
+
+TEST_CASE("a group's threads that have slept for long take none of its shares from one that is awake") {
+  Rig rig(flat(4));
+  Cgroup* group = rig.cgroup({});
+  for (const int cpu : {1, 2, 3}) rig.start({.cgroup = group, .affinity = {cpu}}, 10 * second);
+  const Spinner& member = rig.start({.cgroup = group, .affinity = {0}});
+  rig.start({.affinity = {0}});
+  rig.run_until(100 * second);
+  CHECK(rig.share(member) == about(0.1 * 256 / 1280 + 0.9 * 0.5));
+}
+
+TEST_CASE("with hrtick a turn ends with its slice, and not at the next tick") {
+  for (const bool hrtick : {false, true}) {
+    KernelSpec kernel = eevdf();
+    kernel.hrtick = hrtick;
+    Rig rig(flat(8), kernel);
+    rig.start({.affinity = {0}});
+    Spinner& watched = rig.start({.affinity = {0}});
+    rig.run_until(second);
+    Nanos shortest = never;
+    Nanos since = -second;
+    watched.when_changed = [&](RunState) { shortest = std::min(shortest, rig.events.now() - std::exchange(since, rig.events.now())); };
+    rig.run_until(2 * second);
+    CHECK(shortest == (hrtick ? 2'800 * us : 4 * ms));
   }
 }
 

@@ -112,6 +112,32 @@ TEST_CASE("three equal threads on two CPUs get two thirds each") {
   }
 }
 
+TEST_CASE("one thread too many goes round, since failures let the balancer move more than its budget") {
+  for (const bool relents : {true, false}) {
+    KernelSpec kernel = cfs();
+    kernel.balancer_relents = relents;
+    Rig rig(flat(8), kernel);
+    for (int count = 0; count < 9; ++count) rig.start();
+    rig.run_until(20 * second);
+    const auto halved = [&](const Spinner& thread) { return rig.share(thread) < 0.51; };
+    CHECK(std::ranges::count_if(rig.threads, halved) == (relents ? 0 : 2));
+  }
+}
+
+TEST_CASE("a wake-up looks for no idle CPU in a cache that is over 85 % busy") {
+  for (const bool shrinks : {false, true}) {
+    KernelSpec kernel = cfs();
+    kernel.idle_scan_shrinks = shrinks;
+    Rig rig(flat(8), kernel);
+    Spinner& sleeper = rig.start({}, 1 * us);
+    rig.run_until(1 * ms);
+    for (int cpu = 0; cpu < 7; ++cpu) rig.start({.affinity = {cpu}});
+    rig.run_until(second);
+    sleeper.wake_for(never);
+    CHECK(sleeper.cpu() == (shrinks ? 0 : 7));
+  }
+}
+
 TEST_CASE("beside idle CPUs that they may not use, threads are evened out but do not take turns") {
   Rig rig(flat(8));
   for (int count = 0; count < 3; ++count) rig.scheduler.set_affinity(rig.start({.affinity = {0}}), {0, 1});
@@ -125,8 +151,11 @@ TEST_CASE("beside idle CPUs that they may not use, threads are evened out but do
 }
 
 TEST_CASE("on a full machine, heavy threads end up on CPUs of their own") {
-  for (const KernelSpec& kernel : {cfs(), eevdf()}) {
-    Rig rig(two_sockets(), kernel);
+  KernelSpec by_load_alone = cfs();  // a later balancer, which counts threads, sees room on the idle siblings
+  by_load_alone.balancer_counts_threads = by_load_alone.balancer_relents = false;
+  for (const auto& [kernel, machine] :
+       {std::pair{cfs(), flat(8)}, {eevdf(), flat(8)}, {by_load_alone, two_sockets()}}) {
+    Rig rig(machine, kernel);
     const IndexSet eight{0, 1, 2, 3, 4, 5, 6, 7};
     for (int count = 0; count < 8; ++count) rig.start({.nice = 19, .affinity = Affinity(eight)});
     for (int count = 0; count < 8; ++count) rig.scheduler.set_affinity(rig.start({.affinity = {0}}), eight);

@@ -14,7 +14,8 @@ constexpr int seeds = 100;
 constexpr Nanos run_ns = 2 * second;
 
 KernelSpec random_kernel(Random& random) {
-  KernelSpec kernel = random.below(2) == 0 ? cfs() : eevdf();
+  KernelSpec kernel = std::array{cfs(), eevdf(), flat_eevdf()}.at(random.below(3));
+  kernel.idle_scan_shrinks = kernel.ticks_in_phase = kernel.local_throttle_clock = random.below(2) == 0;
   kernel.hz = std::array{100, 250, 1000}.at(random.below(3));
   kernel.slices_expire = random.below(4) == 0;
   if (random.below(2) == 0) kernel.tick_phase_ns.reset();
@@ -31,7 +32,9 @@ struct Chaos {
             {.seed = seed, .shortcuts = shortcuts}),
         running(rig.topology.cpus.size()) {
     for (int count = pick(5); count > 0; --count) add_cgroup();
-    for (int count = 1 + pick(12); count > 0; --count) add_thread();
+    for (int count = 1 + pick(12); count > 0; --count) add_thread(any_cgroup(), any_affinity());
+    Cgroup* crowded = any_cgroup();
+    for (int count = pick(4) == 0 ? 50 : 0; count > 0; --count) add_thread(crowded, {0});
     while (rig.events.now() < run_ns) {
       rig.run_until(rig.events.now() + 1 + random.below(40 * ms));
       disturb(rig.threads[random.below(std::ssize(rig.threads))]);
@@ -48,14 +51,15 @@ struct Chaos {
   void add_cgroup() {
     CgroupSpec spec{
         .period_ns = (10 + pick(100)) * ms, .weight = 1 + pick(500), .throttle_at_once = pick(4) == 0};
+    spec.idle = pick(6) == 0;
     if (pick(3) > 0) spec.quota.quota_ns = (2 + pick(100)) * ms;
     if (pick(3) == 0) spec.burst_ns = 2 * ms;
     if (pick(4) == 0) spec.debt_limit_ns = 50 * ms;
     cgroups.push_back(rig.cgroup(spec, any_cgroup()));
   }
 
-  void add_thread() {
-    Spinner& thread = rig.asleep({.cgroup = any_cgroup(), .nice = pick(40) - 20, .affinity = any_affinity()});
+  void add_thread(Cgroup* group, IndexSet cpus) {
+    Spinner& thread = rig.asleep({.cgroup = group, .nice = pick(40) - 20, .affinity = std::move(cpus)});
     const Nanos scale_ns = pick(2) == 0 ? 2 * ms : 200 * ms;
     thread.when_blocked = [this, &thread, scale_ns] {
       thread.wake_later(random.below(scale_ns), 1 + random.below(scale_ns));
@@ -67,7 +71,7 @@ struct Chaos {
   void disturb(Spinner& thread) {
     Scheduler& scheduler = rig.scheduler;
     switch (pick(6)) {
-      case 0: return scheduler.set_priority(thread, pick(40) - 20);
+      case 0: return scheduler.set_priority(thread, pick(40) - 20, static_cast<SchedPolicy>(rig.events.now() % 3));
       case 1: return scheduler.set_affinity(thread, any_affinity());
       case 2: {
         Cgroup* beneficiary = any_cgroup();

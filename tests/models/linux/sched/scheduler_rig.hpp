@@ -1,6 +1,8 @@
 // A scheduler with threads that only use CPU time, for tests that need no engine.
 #pragma once
 
+#include <doctest/doctest.h>
+
 #include <deque>
 #include <functional>
 #include <utility>
@@ -22,6 +24,14 @@ inline KernelSpec eevdf() {
           .numa_imbalance = NumaImbalance::per_llc,
           .throttle_on_user_return = true};
 }
+
+inline KernelSpec flat_eevdf() {  // as in Linux 7.3
+  KernelSpec kernel = eevdf();
+  kernel.hrtick = kernel.flat_queue = kernel.concurrent_weights = kernel.throttle_in_charge = true;
+  return kernel;
+}
+
+inline doctest::Approx about(double value) { return doctest::Approx(value).scale(0).epsilon(0.01); }
 
 inline MachineSpec flat(int cpus) { return {.nodes = 1, .cores_per_node = cpus, .threads_per_core = 1}; }
 
@@ -54,6 +64,7 @@ class Spinner final : public SchedTask {
   std::function<void()> when_blocked;
   std::function<void(RunState before)> when_changed;
   Nanos blocked_at = never;
+  Nanos throttled_in_queue_ns = 0;
 
  private:
   void on_state_change(RunState before) override {
@@ -64,6 +75,7 @@ class Spinner final : public SchedTask {
     if (state() == RunState::running && work_left_ns_ != never) events_.arm_after(done_, work_left_ns_);
     if (when_changed) when_changed(before);
   }
+  void on_throttled_in_queue(Nanos time) override { throttled_in_queue_ns += time; }
   void on_done() {
     work_left_ns_ = never;
     blocked_at = events_.now();
@@ -107,13 +119,17 @@ struct Rig {
     return static_cast<double>(thread.used()) / static_cast<double>(events.now());
   }
 
-  double figure(const Cgroup* group, std::string_view name) {
+  FigureValue value(const Cgroup* group, std::string_view name) {
     scheduler.settle();
     std::vector<Figure> figures;
     group->report(Figures(figures));
-    const FigureValue& value = std::ranges::find(figures, name, &Figure::path)->value;
-    const auto* whole = std::get_if<std::int64_t>(&value);
-    return whole != nullptr ? static_cast<double>(*whole) : std::get<double>(value);
+    return std::ranges::find(figures, name, &Figure::path)->value;
+  }
+
+  double figure(const Cgroup* group, std::string_view name) {
+    const FigureValue found = value(group, name);
+    const auto* whole = std::get_if<std::int64_t>(&found);
+    return whole != nullptr ? static_cast<double>(*whole) : std::get<double>(found);
   }
 
   EventQueue events;

@@ -1,0 +1,28 @@
+# Cap, debt, tick or join, on a kernel of 2022 and on today's: what does each cost, and whom?
+#   pinsim sweep charging-policies
+machine: xeon-8167m
+duration: 12s   # the same for every policy, so that the neighbour's figures can be compared
+cgroups:
+  vm: {limit: 4, cpus: 0-15}
+jobs:
+  guest: {type: vm_start, memory: 64GiB, threads: 16, locked_vm_cache: 65536, cgroup: vm}
+  # The group's own threads: four are always busy, and one answers a request every 10 ms.
+  busy: {type: cpu, threads: 4, cgroup: vm}
+  monitor: {type: requests, work: 200us, interval: 10ms, cgroup: vm}
+  # Flat out, on the other hardware thread of each of those cores.
+  neighbour: {type: requests, threads: 16, clients: 16, work: 10ms, cpus: 52-67}
+sweep:
+  policy:
+    no_guest: {jobs.guest.instances: 0}
+    neither: {jobs.guest.helpers.charge: none, jobs.guest.helpers.cap_by_quota: false}
+    cap: {jobs.guest.helpers.charge: none}
+    cap_and_debt: {jobs.guest.helpers.charge: chunk}
+    debt: {jobs.guest.helpers.charge: chunk, jobs.guest.helpers.cap_by_quota: false}
+    tick: {jobs.guest.helpers.charge: tick, jobs.guest.helpers.cap_by_quota: false}
+    join: {jobs.guest.helpers.charge: join, jobs.guest.helpers.cap_by_quota: false}
+  kernel: [linux-5.14, linux-7.3]
+columns:
+  - cgroups.vm.overage_s
+  - jobs.monitor.latency_max_s
+  - jobs.neighbour.requests_per_s
+  - jobs.guest.time_s

@@ -1,0 +1,14 @@
+# Would helpers with SCHED_IDLE serve a neighbour better than helpers at nice 19, and at what price?
+#   pinsim sweep idle-helpers
+machine: xeon-8167m
+jobs:
+  # It uses half of the eight CPUs, in requests of 1 ms.
+  neighbour: {type: requests, threads: 8, work: 1ms, interval: 250us, arrivals: poisson, cpus: 0-7}
+  guest: {type: vm_start, memory: 32GiB, threads: 8, accounting: atomic, cpus: 0-7}
+sweep:
+  helpers:
+    none: {jobs.guest.threads: 1}
+    nice_19: {}
+    idle: {jobs.guest.helpers.policy: idle}
+  kernel: [linux-5.14, linux-6.12, linux-7.3]
+columns: [jobs.guest.time_s, jobs.neighbour.latency_mean_s, jobs.neighbour.latency_p99_s]
