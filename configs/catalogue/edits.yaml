@@ -265,3 +265,10 @@ threads:
   compose: *pool_size
   systemd: *pool_size
   cgroup: *pool_size
+collector:
+  cgroup: &collectors |
+    # in the runtime's own settings, such as -XX:ParallelGCThreads={threads} or GOMAXPROCS={threads}
+  kubernetes: *collectors
+  docker: *collectors
+  compose: *collectors
+  systemd: *collectors

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "sim/advice/edits.hpp"
+
 #include "sim/advice/search.hpp"
 #include "sim/io/text.hpp"
 #include "sim/scenario/document.hpp"
@@ -27,21 +27,17 @@ bool has_goal(const JobSpec& job) {
 }
 
 // Types with an adviser of their own are what users ask about: beside them, other jobs are neighbours.
-std::vector<const JobSpec*> choose_patients(const Scenario& scenario, const std::vector<std::string>& named) {
+std::vector<const JobSpec*> choose_patients(const Scenario& scenario, const std::string& named) {
   std::vector<const JobSpec*> patients;
   std::vector<std::string> names;
   for (const JobSpec& job : scenario.jobs) {
     names.push_back(job.name);
-    if (has_goal(job) && (named.empty() || std::ranges::count(named, job.name) > 0)) patients.push_back(&job);
+    if (has_goal(job) && (named.empty() || named == job.name)) patients.push_back(&job);
   }
-  for (const std::string& name : named) {
-    if (std::ranges::count(names, name) == 0)
-      throw InputError(fmt::format("--job: there is no job {}{}", excerpt(name), did_you_mean(name, names)));
-    if (std::ranges::count(patients, name, &JobSpec::name) == 0)
-      throw InputError(fmt::format("--job: {} has no time or latency to improve", name));
-  }
+  if (!named.empty() && std::ranges::count(names, named) == 0)
+    throw InputError(fmt::format("--job: there is no job {}{}", excerpt(named), did_you_mean(named, names)));
   const auto is_plain = [](const JobSpec* job) { return job->type->adviser == nullptr; };
-  if (named.empty() && !std::ranges::all_of(patients, is_plain)) std::erase_if(patients, is_plain);
+  if (!std::ranges::all_of(patients, is_plain)) std::erase_if(patients, is_plain);
   return patients;
 }
 
@@ -56,7 +52,7 @@ void keep_worst_off(std::vector<const JobSpec*>& patients, Trial& before) {
     return std::pair(before[figure_of(job->name, "status")] != FigureValue("ok"),
                      waited_s / (own("time_s") + 1e-9));
   });
-  before.remarks.note(fmt::format("this is advice on the {} of {} jobs that wait most; --job names others",
+  before.remarks.note(fmt::format("this is advice on the {} of {} jobs that wait most; --job names another",
                                   most_patients, patients.size()));
   patients.resize(most_patients);
 }
@@ -127,13 +123,14 @@ Cure describe_cure(const Candidate& candidate, const std::string& job,
   std::vector<std::string> prices;
   for (const Change& change : candidate) {
     cure.change += (cure.change.empty() ? "" : "; ") + change.words;
+    cure.brief += (cure.brief.empty() ? "" : " + ") + change.lever;
     if (!change.price.empty()) prices.push_back(change.price);
   }
   cure.change.front() = static_cast<char>(std::toupper(cure.change.front()));
+  if (candidate.size() == 1) cure.brief = cure.change;
   prices.insert(prices.end(), effects.begin(), effects.end());
   cure.price = fmt::to_string(fmt::join(prices, "; "));
-  cure.edit = edit_text(candidate, file.format);
-  cure.on_host = edit_text(candidate, host_format);
+  cure.edit = edit_texts(candidate, file.format);
   return cure;
 }
 
@@ -151,11 +148,12 @@ Node without_placeholders(const AdviceRequest& request) {
 Advice advise(const AdviceRequest& request) {
   const Node document = without_placeholders(request);
   Laboratory laboratory(document, request.pool);
-  Advice advice{.scenario = resolve(document), .unknown_loads = request.placeholders};
-  std::vector<const JobSpec*> patients = choose_patients(advice.scenario, request.jobs);
+  Advice advice{.scenario = resolve(document), .unknown_loads = request.placeholders, .fit = request.fit};
+  std::vector<const JobSpec*> patients = choose_patients(advice.scenario, request.job);
   if (patients.empty() || !request.placeholders.empty()) advice.allowances = allowances_in(advice.scenario);
   if (patients.empty()) {
     advice.before.remarks = advice.scenario.check();
+    for (const std::string& text : request.warnings) advice.before.remarks.warn(text);
     return advice;
   }
 
@@ -165,7 +163,8 @@ Advice advise(const AdviceRequest& request) {
   laboratory.prepare({{}, {.sampled = true}});
   Trial& before = advice.before = laboratory.trial({}).ok() ? result_of({}) : laboratory.trial({});
   if (!before.ok()) return advice;
-  if (request.jobs.empty()) keep_worst_off(patients, before);
+  for (const std::string& text : request.warnings) before.remarks.warn(text);
+  keep_worst_off(patients, before);
 
   std::multimap<std::tuple<bool, bool, double>, Cure> ranked;
   for (const JobSpec* patient : patients) {
@@ -173,7 +172,7 @@ Advice advise(const AdviceRequest& request) {
     const Goal goal = goal_of(*patient, request.figure, before);
     const bool ran = before[figure_of(job, "status")] == FigureValue("ok");
     const JobFile file = request.files.contains(job) ? request.files.at(job) : JobFile();
-    CureSearch search(laboratory, job, goal.figure);
+    CureSearch search(laboratory, job, goal.figure, request.guessed);
     for (const Candidate& candidate : search.cures()) {
       const Trial after = result_of(settings_of(candidate));
       Cure cure = describe_cure(candidate, job, side_effects(advice.scenario, job, before, after), file);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/jobs/advice/adviser.hpp"
+#include "sim/advice/edits.hpp"
 #include "sim/scenario/tree.hpp"
 #include "sim/sweep/pool.hpp"
 
@@ -21,10 +21,13 @@ struct AdviceRequest {
   Node document;
   std::map<std::string, JobFile> files;   // by job
   std::vector<std::string> placeholders;  // jobs that stand in for a load that no file describes
-  std::vector<std::string> jobs;          // to advise on; none: those that suggest themselves
+  std::vector<std::string> guessed;  // keys whose values no file gives
+  std::string job;  // to advise on; empty: those that suggest themselves
   std::string figure;                     // in place of each job's own goal
   bool with_intervals = false;
   PoolOptions pool;
+  std::string fit;
+  std::vector<std::string> warnings;
 };
 
 struct Diagnosis {
@@ -36,14 +39,14 @@ struct Diagnosis {
 struct Cure {
   std::string job;
   std::string change;
+  std::string brief;  // of several changes, only what they change
   Settings set;
   std::string figure;  // the goal's path, or the status of a job that fails as it is
   Trial after;
   bool mainline = true;
   std::string price;
   std::string file;
-  std::string edit;     // lines for that file
-  std::string on_host;  // commands and boot options
+  EditTexts edit;
 };
 
 // What a limit allows, by arithmetic alone.
@@ -64,6 +67,7 @@ struct Advice {
   std::vector<Cure> cures;           // mainline ones first, and then by their gain
   std::vector<Allowance> allowances;
   std::vector<std::string> unknown_loads;
+  std::string fit;  // observed beside simulated, if the load was fitted
 };
 
 // Throws InputError. If the scenario itself gives no result, `before` says why.

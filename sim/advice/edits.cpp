@@ -46,19 +46,29 @@ void merge_block(std::vector<EditLines>& blocks, const EditLines& more) {
   }
 }
 
-}  // namespace
-
-std::string edit_text(const Candidate& candidate, const std::string& format) {
-  static const Node edits = load_yaml(config_path("catalogue", "edits"));
-  std::vector<EditLines> blocks;
-  for (const Change& change : candidate) {
-    const Node* formats = edits.find(change.edit);
-    const Node* lines = formats != nullptr ? formats->find(format) : nullptr;
-    if (lines != nullptr) merge_block(blocks, split(trimmed(filled_in(lines->text, change)), '\n'));
-  }
+std::string text_of_blocks(const std::vector<EditLines>& blocks) {
   std::string text;
   for (const EditLines& block : blocks) text += fmt::format("{}\n", fmt::join(block, "\n"));
   return text;
+}
+
+}  // namespace
+
+EditTexts edit_texts(const Candidate& candidate, const std::string& format) {
+  static const Node edits = load_yaml(config_path("catalogue", "edits"));
+  std::vector<EditLines> in_file;
+  std::vector<EditLines> on_host;
+  for (const Change& change : candidate) {
+    const Node* formats = edits.find(change.edit);
+    const auto add = [&](std::vector<EditLines>& blocks, const std::string& name, const std::string& opening = "") {
+      const Node* lines = formats != nullptr ? formats->find(name) : nullptr;
+      if (lines != nullptr) merge_block(blocks, split(trimmed(opening + filled_in(lines->text, change)), '\n'));
+      return lines != nullptr;
+    };
+    if (!format.empty() && !add(in_file, format)) add(on_host, "cgroup", "# in its cgroup's directory:\n");
+    add(on_host, "host");
+  }
+  return {text_of_blocks(in_file), text_of_blocks(on_host)};
 }
 
 }  // namespace pinsim

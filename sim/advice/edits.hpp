@@ -7,9 +7,12 @@
 
 namespace pinsim {
 
-inline constexpr const char* host_format = "host";  // commands and boot options, whatever the file
+// Either may be empty.
+struct EditTexts {
+  std::string in_file;
+  std::string on_host;  // boot options and commands, also for what the file's format cannot say
+};
 
-// Empty if the format has no lines for any of the changes.
-std::string edit_text(const Candidate& candidate, const std::string& format);
+EditTexts edit_texts(const Candidate& candidate, const std::string& format);
 
 }  // namespace pinsim

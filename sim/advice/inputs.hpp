@@ -5,11 +5,14 @@
 #include <vector>
 
 #include "sim/advice/advice.hpp"
+#include "sim/observed/fit_observed.hpp"
 #include "sim/scenario/document.hpp"
 
 namespace pinsim {
 
-// `paths` are one scenario, or anything that `import` takes. Throws InputError.
-AdviceRequest read_advice_inputs(const std::vector<std::string>& paths, const std::vector<Override>& sets);
+// `paths` are one scenario, or anything that `import` takes. Counters and logs, among them or in `observed`, are
+// fitted. Throws InputError.
+AdviceRequest read_advice_inputs(const std::vector<std::string>& paths, std::vector<std::string> observed,
+                                 const std::vector<Override>& sets, const ObservedOptions& options);
 
 }  // namespace pinsim

@@ -99,8 +99,7 @@ Settings settings_of(const Candidate& candidate) {
 
 bool is_mainline(const Candidate& candidate) { return std::ranges::all_of(candidate, &Change::mainline); }
 
-CureSearch::CureSearch(Laboratory& laboratory, std::string job, const std::string& figure)
-    : laboratory_(laboratory), job_(std::move(job)), figure_("jobs." + job_ + "." + figure) {}
+CureSearch::CureSearch(Laboratory& laboratory, std::string job, const std::string& figure, std::vector<std::string> guessed) : laboratory_(laboratory), job_(std::move(job)), figure_("jobs." + job_ + "." + figure), guessed_(std::move(guessed)) {}
 
 double CureSearch::cost(const Laboratory::Run& run) {
   const Trial& trial = laboratory_.trial(run);
@@ -122,7 +121,8 @@ std::vector<Candidate> CureSearch::steps_from(const Candidate& start, bool with_
   std::vector<Candidate> steps =
       ask_adviser(*laboratory_.scenario(set), job_, laboratory_.trial({set, 0, true}));
   std::erase_if(steps, [&](const Candidate& step) {
-    return (!with_patches && !is_mainline(step)) || settings_of(joined(start, step)) == set;
+    const auto is_guessed = [this](const Setting& setting) { return std::ranges::count(guessed_, setting.path) > 0; };
+    return (!with_patches && !is_mainline(step)) || std::ranges::any_of(settings_of(step), is_guessed) || settings_of(joined(start, step)) == set;
   });
   std::vector<Laboratory::Run> runs;
   runs.reserve(steps.size());
@@ -190,11 +190,30 @@ Candidate CureSearch::extended(Candidate start, bool with_patches) {
   return start;
 }
 
+// A later change can make an earlier one needless.
+Candidate CureSearch::pruned(Candidate combination) {
+  const double best = sampled_cost(combination);
+  for (std::size_t index = 0; index + 1 < combination.size();) {
+    Candidate fewer = combination;
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
+    if (gain(sampled_cost(fewer), best) < least_gain / 2 && beats_noise({}, fewer)) {
+      combination = std::move(fewer);
+    } else {
+      ++index;
+    }
+  }
+  return combination;
+}
+
 std::vector<Candidate> CureSearch::cures() {
   std::vector<Candidate> found = best_of_each_lever({}, true);
   std::erase_if(found, [this](const Candidate& each) { return !beats_noise({}, each); });
-  const auto keep = [&found](const Candidate& combination) {
-    if (std::ranges::count(found, settings_of(combination), settings_of) == 0) found.push_back(combination);
+  const auto keep = [&](const Candidate& longer) {
+    const Candidate combination = pruned(longer);
+    const auto does_as_well = [&](const Candidate& other) {
+      return levers_of(other) == levers_of(combination) && gain(sampled_cost(other), sampled_cost(combination)) < least_gain;
+    };
+    if (std::ranges::none_of(found, does_as_well)) found.push_back(combination);
   };
   if (const auto first = std::ranges::find_if(found, is_mainline); first != found.end()) {
     const Candidate today = extended(*first, false);

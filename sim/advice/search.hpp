@@ -17,8 +17,8 @@ bool is_mainline(const Candidate& candidate);
 
 class CureSearch {
  public:
-  // `figure` is the job's own, without jobs.NAME in front.
-  CureSearch(Laboratory& laboratory, std::string job, const std::string& figure);
+  // `figure` is the job's own, without jobs.NAME in front. No cure sets a key whose value was only `guessed`.
+  CureSearch(Laboratory& laboratory, std::string job, const std::string& figure, std::vector<std::string> guessed);
 
   // Each has been confirmed by a run without sampling.
   std::vector<Candidate> cures();
@@ -35,12 +35,14 @@ class CureSearch {
   std::vector<Candidate> steps_from(const Candidate& start, bool with_patches);
   std::vector<Candidate> best_of_each_lever(const Candidate& start, bool with_patches);
   Candidate extended(Candidate start, bool with_patches);
+  Candidate pruned(Candidate combination);
   bool beats_noise(const Candidate& before, const Candidate& after);
   double sampled_cost(const Candidate& candidate, int later_seed = 0);
 
   Laboratory& laboratory_;
   std::string job_;
   std::string figure_;
+  std::vector<std::string> guessed_;
   std::size_t tried_ = 0;
 };
 

@@ -1,7 +1,9 @@
 // pinsim advise: from a scenario, or a user's own files, to what is worth changing.
+#include <algorithm>
 #include <stdexcept>
 
 #include "sim/advice/inputs.hpp"
+#include "sim/cli/observed_arguments.hpp"
 #include "sim/cli/scenario_arguments.hpp"
 #include "sim/io/output_file.hpp"
 #include "sim/io/text.hpp"
@@ -15,9 +17,10 @@ namespace {
 class AdviseCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.add("FILE", "FILE", paths_, "A scenario, or anything that `import` takes; - is standard input")
+    options.add("FILE", "FILE", paths_, "A scenario or anything that `import` takes, and any counters and logs; - is standard input")
         .required();
-    options.add("--job", "NAME", jobs_, "Advise on this job; may repeat");
+    observed_.declare(options);
+    std::ranges::find(options.all, "--job", &Option::names)->help = "The job to advise on, and that was observed";
     options.add("--figure", "NAME", figure_, "The time to bring down, such as latency_p999_s");
     declare_set(options, arguments_.sets);
     arguments_.output.declare(options);
@@ -38,8 +41,9 @@ class AdviseCommand : public Command {
     OutputFile out(arguments_.output.path);
     if (is_fast_) arguments_.sets.emplace_back("fast=true");
 
-    AdviceRequest request = read_advice_inputs(paths_, parse_overrides(arguments_.sets));
-    request.jobs = jobs_;
+    observed_.options.pool = arguments_.pool_options();
+    AdviceRequest request = read_advice_inputs(paths_, observed_.paths, parse_overrides(arguments_.sets), observed_.options);
+    request.job = observed_.options.job;
     request.figure = figure_;
     request.with_intervals = arguments_.interval;
     request.pool = arguments_.pool_options();
@@ -62,7 +66,7 @@ class AdviseCommand : public Command {
 
  private:
   std::vector<std::string> paths_;
-  std::vector<std::string> jobs_;
+  ObservedArguments observed_;
   std::string figure_;
   bool is_fast_ = false;
   ScenarioArguments arguments_;
@@ -73,7 +77,7 @@ class AdviseCommand : public Command {
 CommandType advise_command() {
   return {"advise", "Rank the changes that would speed up a guest's start or a service",
           "pinsim advise guest.xml lscpu.txt\n"
-          "pinsim advise pod.yaml --observed counters.json --observed access.log -o advice.html\n"
+          "pinsim advise pod.yaml counters.json access.log -o advice.html\n"
           "pinsim advise throttled-below-limit",
           make_command<AdviseCommand>};
 }

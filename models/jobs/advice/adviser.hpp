@@ -36,7 +36,7 @@ struct Setting {
 using Settings = std::vector<Setting>;
 
 struct Change {
-  std::string lever;  // changes of one lever are alternatives
+  std::string lever;  // in a word or two; changes of one lever are alternatives
   std::string words;
   Settings set;
   std::string price;
@@ -89,8 +89,8 @@ extern const Adviser guest_adviser;
 extern const Adviser service_adviser;
 extern const Adviser general_adviser;  // for a type that has none of its own
 
-// A job's key, or the monostate if it has none of that name.
-Value value_of_key(Job& job, std::string_view name);
+// A scalar key of the job, by its dotted path.
+Value value_of_key(Job& job, std::string_view path);
 
 // Changes that any job's owner could make. Each gives none where it cannot apply.
 std::vector<Change> higher_limits(const Situation& situation);

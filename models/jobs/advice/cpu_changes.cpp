@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/core/invariant.hpp"
 #include "models/jobs/advice/adviser.hpp"
 
 namespace pinsim {
@@ -48,6 +49,14 @@ bool spends_time(const Situation& situation, std::string_view activity) {
   return situation.figure(situation.own(fmt::format("breakdown.{}_s", activity))) > 0;
 }
 
+Value value_below(const Key& section, std::string_view path) {
+  const std::size_t dot = path.find('.');
+  const std::deque<Key> keys = section.entries();
+  const auto key = std::ranges::find(keys, path.substr(0, dot), &Key::name);
+  invariant(key != keys.end(), "an adviser reads only keys that its job declares");
+  return dot == std::string_view::npos ? key->get() : value_below(*key, path.substr(dot + 1));
+}
+
 // Whether another job's time is weighed against this group's, in their common parent.
 bool has_rival(const Situation& situation, const CgroupSpec& group) {
   return std::ranges::any_of(situation.all_jobs, [&](const PlacedJob& other) {
@@ -71,11 +80,8 @@ std::optional<double> Situation::limit_cpus() const {
   return tightest != nullptr ? limit_in(*tightest) : std::nullopt;
 }
 
-Value value_of_key(Job& job, std::string_view name) {
-  Keys keys;
-  job.declare(keys);
-  const auto key = std::ranges::find(keys.all, name, &Key::name);
-  return key != keys.all.end() && key->get ? key->get() : Value();
+Value value_of_key(Job& job, std::string_view path) {
+  return value_below(Keys::section_of("", job), path);
 }
 
 void offer(std::vector<Candidate>& candidates, const std::vector<Change>& changes) {
@@ -143,7 +149,7 @@ std::vector<Change> other_bursts_and_periods(const Situation& situation) {
         .facts = quota_facts(*limit_in(*tightest), period_ns)});
     for (const CgroupSpec* group : limited_groups(situation)) {
       change.set.push_back({path_of(*group, "period"), time_value(period_ns)});
-      change.set.push_back({path_of(*group, "limit"), fmt::format("{}", *limit_in(*group))});
+      if (group->quota.quota_ns) change.set.push_back({path_of(*group, "limit"), fmt::format("{}", *limit_in(*group))});
       const auto new_quota_ns = static_cast<Nanos>(*limit_in(*group) * static_cast<double>(period_ns));
       if (group->burst_ns > new_quota_ns)
         change.set.push_back({path_of(*group, "burst"), time_value(new_quota_ns)});
@@ -201,7 +207,7 @@ std::vector<Change> higher_weights(const Situation& situation) {
 
 std::optional<Change> all_cpus(const Situation& situation) {
   if (situation.self.cpus == situation.topology.online) return std::nullopt;
-  Change change{.lever = "cpus",
+  Change change{.lever = "CPUs",
                 .words = "let it run on every CPU",
                 .price = "it shares CPUs that were kept for others",
                 .edit = "cpus",

@@ -56,7 +56,7 @@ class GuestChanges {
     offer_placement();
     offer_upgrades();
     if (spec_.containers() > 1) {
-      add({.lever = "viommu",
+      add({.lever = "IOMMU",
            .words = "remove the virtual IOMMU",
            .set = {{at_.own("viommu"), "false"}},
            .price = "the guest cannot isolate its devices, or pass them on",
@@ -131,7 +131,7 @@ class GuestChanges {
     offer(candidates_, all);
     if (all.size() > 1) candidates_.push_back(all);
 
-    Change spill{.lever = "numa",
+    Change spill{.lever = "NUMA policy",
                  .words = "prefer its nodes, in place of binding to them",
                  .price = "some of the guest's memory is remote",
                  .edit = "preferred"};
@@ -193,7 +193,7 @@ class GuestChanges {
     }
     const RegionSpec wanted{.asks_for_thp = spec_.region_of({}, vmm_).asks_for_thp};
     if (wanted.pages_on(at_.kernel) == PageKind::small) {
-      steps.push_back({.lever = steps.empty() ? "pages" : "host_thp",
+      steps.push_back({.lever = steps.empty() ? "pages" : "host's THP",
                        .words = "turn on the host's transparent huge pages",
                        .set = {{"kernel.thp", "always"}},
                        .price = "other processes get them too",
@@ -223,7 +223,7 @@ class GuestChanges {
   }
 
   [[nodiscard]] Change preallocation(int threads) const {
-    return {.lever = "prealloc",
+    return {.lever = "preallocation",
             .words = fmt::format("preallocate with {} threads", threads),
             .set = {{at_.own("prealloc_threads"), std::to_string(threads)}},
             .price = fmt::format("up to {} CPUs are busy while it starts", threads),
@@ -257,13 +257,13 @@ class GuestChanges {
         spec_.prealloc.method == Method::as_vmm ? !vmm_.populates : spec_.prealloc.method == Method::touch;
     if (!touches || !at_.kernel.madv_populate) return std::nullopt;
     if (spec_.vmm_name && !vmm_.populates) return vmm_change("qemu-7.2");
-    return Change{.lever = "vmm",
+    return Change{.lever = "VMM",
                   .words = "use QEMU 7.0 or later, which preallocates with MADV_POPULATE_WRITE",
                   .set = {{at_.own("prealloc_method"), "populate"}}};
   }
 
   [[nodiscard]] Change vmm_change(const std::string& name) const {
-    Change change{.lever = "vmm", .words = "upgrade the VMM to " + name, .set = {{at_.own("vmm"), name}}};
+    Change change{.lever = "VMM", .words = "upgrade the VMM to " + name, .set = {{at_.own("vmm"), name}}};
     if (spec_.prealloc.method == PreallocSpec::Method::touch)
       change.set.push_back({at_.own("prealloc_method"), "auto"});
     return change;
@@ -277,7 +277,7 @@ class GuestChanges {
         if (node.memory_bytes > 0) ids.push_back(node.id);
       }
       std::ranges::sort(ids);
-      add({.lever = "numa",
+      add({.lever = "NUMA policy",
            .words = "interleave its memory over all nodes",
            .set = {{at_.own("numa.policy"), "interleave"}},
            .price = "most of the running guest's accesses are remote",
@@ -301,7 +301,7 @@ class GuestChanges {
 
     const std::string near = to_ranges(cpus_near(zones_));
     if (near == to_ranges(at_.self.cpus)) return;
-    Change move{.lever = "cpus",
+    Change move{.lever = "CPUs",
                 .words = fmt::format("run the VMM on CPUs {}, next to its memory", near),
                 .set = {{at_.own("cpus"), near}},
                 .edit = "cpus",
@@ -345,7 +345,7 @@ class GuestChanges {
       const int threads = std::min<int>(wanted, std::ssize(at_.topology.online));
       if (spec_.devices == 0 || threads <= last) continue;
       last = threads;
-      add({.lever = "pin_threads",
+      add({.lever = "pinning threads",
            .words = fmt::format("pin with {} kernel threads and a locked_vm cache", threads),
            .set = {{at_.own("threads"), std::to_string(threads)},
                    {at_.own("locked_vm_cache"), std::to_string(cache_pages)}},

@@ -36,6 +36,15 @@ void offer_pools(std::vector<Candidate>& candidates, const Situation& situation)
   for (const int fewer : {2 * fed, fed, fed - 1}) {
     if (fewer > 0 && fewer < threads) candidates.push_back({pool_of(situation, fewer, false)});
   }
+  const Value collectors = value_of_key(situation.job, "collector.threads");
+  if (collectors != Value() && std::get<double>(collectors) > fed) {
+    candidates.push_back({{.lever = "collector",
+                           .words = fmt::format("collect garbage with {} thread{}", fed, fed == 1 ? "" : "s"),
+                           .set = {{situation.own("collector.threads"), std::to_string(fed)}},
+                           .price = "a collection takes longer",
+                           .edit = "collector",
+                           .facts = {{"threads", std::to_string(fed)}}}});
+  }
   if (situation.figure(situation.own("latency_queued_s")) == 0) return;
   for (int more = threads; more < std::min(cpus, 16 * threads);) {
     more = std::min(2 * more, cpus);

@@ -60,7 +60,7 @@ def find(scenario: Scenario, *, minimize: str | Iterable[str] = (), maximize: st
 
 
 def advise(scenario: Scenario, *files: str | os.PathLike[str], observed: Iterable[str | os.PathLike[str]] = (),
-           set: Mapping[str, Any] | None = None, job: str | Iterable[str] = (), figure: str | None = None,
+           set: Mapping[str, Any] | None = None, job: str | None = None, figure: str | None = None,
            interval: bool = False, jobs: int | None = None, time_limit: str | None = None) -> Record:
     """What `advise --format json` prints, for a scenario or for files that `import` takes.
 

@@ -49,9 +49,8 @@ std::optional<Picture> gains_chart(const Advice& advice, const std::string& job)
   if (advice.before["jobs." + job + ".status"] == FigureValue("ok")) add_bar(0, "As it is", advice.before);
   for (std::size_t index = 0; index < advice.cures.size(); ++index) {
     const Cure& cure = advice.cures[index];
-    const auto changes = std::ranges::count(cure.change, ';') + 1;
-    const std::string words = changes > 1 ? fmt::format("{} changes together", changes) : cure.change;
-    if (cure.job == job) add_bar(cure.mainline ? 1 : 2, fmt::format("{}. {}", index + 1, words), cure.after);
+    
+    if (cure.job == job) add_bar(cure.mainline ? 1 : 2, fmt::format("{}. {}", index + 1, cure.brief), cure.after);
   }
   if (longest_s == 0) return std::nullopt;
 
@@ -104,8 +103,8 @@ void add_cure(HtmlElement body, const Advice& advice, std::size_t index) {
     add(body, "p", where);
     add(body, "pre", lines);
   };
-  add_lines("In " + one_line(cure.file) + ":", cure.edit);
-  add_lines("On the host:", cure.on_host);
+  add_lines("In " + one_line(cure.file) + ":", cure.edit.in_file);
+  add_lines("On the host:", cure.edit.on_host);
   add(add(add(body, "p", "To repeat: "), "small"), "code", set_arguments(cure.set));
 }
 
@@ -122,6 +121,7 @@ std::string advice_page(Advice& advice) {
   for (std::size_t index = 0; index < advice.cures.size(); ++index) add_cure(body, advice, index);
 
   add(body, "h2", "What this rests on");
+  if (!advice.fit.empty()) add(body, "pre", advice.fit);
   const HtmlElement list = add(body, "ul");
   const Remarks& remarks = advice.before.remarks;
   for (const std::string& text : remarks.warnings) add(list, "li", one_line("warning: " + text));

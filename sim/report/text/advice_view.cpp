@@ -47,8 +47,8 @@ std::string cure_view(const Advice& advice, const Cure& cure, std::size_t rank) 
       wrapped(fmt::format("\n{:2}. {}{}  {}\n", rank, whose, outcome_of(advice, cure), cure.change),
               advice_width, rank < 10 ? 3 : 4);
   if (!cure.price.empty()) text += wrapped("    Price: " + cure.price + "\n", advice_width, 2);
-  if (!cure.edit.empty()) text += "    In " + one_line(cure.file) + ":\n" + set_off(cure.edit, 6);
-  if (!cure.on_host.empty()) text += "    On the host:\n" + set_off(cure.on_host, 6);
+  if (!cure.edit.in_file.empty()) text += "    In " + one_line(cure.file) + ":\n" + set_off(cure.edit.in_file, 6);
+  if (!cure.edit.on_host.empty()) text += "    On the host:\n" + set_off(cure.edit.on_host, 6);
   if (cure.file.empty()) text += "    " + set_arguments(cure.set) + "\n";
   return text;
 }
@@ -67,8 +67,8 @@ Json cure_json(const Advice& advice, const Cure& cure) {
             {"mainline", cure.mainline},
             {"price", text_or_null(cure.price)},
             {"file", text_or_null(cure.file)},
-            {"edit", text_or_null(cure.edit)},
-            {"on_host", text_or_null(cure.on_host)}};
+            {"edit", text_or_null(cure.edit.in_file)},
+            {"on_host", text_or_null(cure.edit.on_host)}};
   for (const auto& [side, trial] : {std::pair("before", &advice.before), std::pair("after", &cure.after)}) {
     if (const std::optional<double> low = trial->number(interval_path(cure.figure, "low")))
       json["interval"][side] = {*low, *trial->number(interval_path(cure.figure, "high"))};
@@ -148,7 +148,7 @@ std::vector<std::string> verdicts_of(const Advice& advice) {
                   "copies of the cgroup's "
                   "cpu.stat, taken a minute apart, or Prometheus's container_cpu_* counters; and a request "
                   "log with durations. "
-                  "Add them with --observed FILE.",
+                  "Give them beside the other files.",
                   advice.unknown_loads.empty()
                       ? ""
                       : " of " + shortened(fmt::to_string(fmt::join(advice.unknown_loads, ", ")), 200)));
@@ -156,7 +156,7 @@ std::vector<std::string> verdicts_of(const Advice& advice) {
 }
 
 std::string advice_view(const Advice& advice) {
-  std::string text;
+  std::string text = advice.fit.empty() ? "" : "\nThe load was fitted first, for " + advice.fit;
   for (const Diagnosis& diagnosis : advice.diagnoses) {
     text += "\n" + wrapped(finding_of(advice, diagnosis), advice_width, 4) + "\n" +
             set_off(table_text(parts_of(advice, diagnosis), 0), 2);
