@@ -26,13 +26,18 @@ bool has_goal(const JobSpec& job) {
   return job.instances > 0 && !(job.job->endless() && adviser_of(job).goal(*job.job).figure == "time_s");
 }
 
+// What a fit adds for the CPU time that no request explains. Nobody waits for it.
+bool is_background(const JobSpec& job, const Scenario& scenario) {
+  return std::ranges::any_of(scenario.jobs, [&job](const JobSpec& other) { return job.name == other.name + "_background"; });
+}
+
 // Types with an adviser of their own are what users ask about: beside them, other jobs are neighbours.
 std::vector<const JobSpec*> choose_patients(const Scenario& scenario, const std::string& named) {
   std::vector<const JobSpec*> patients;
   std::vector<std::string> names;
   for (const JobSpec& job : scenario.jobs) {
     names.push_back(job.name);
-    if (has_goal(job) && (named.empty() || named == job.name)) patients.push_back(&job);
+    if (has_goal(job) && (named.empty() ? !is_background(job, scenario) : named == job.name)) patients.push_back(&job);
   }
   if (!named.empty() && std::ranges::count(names, named) == 0)
     throw InputError(fmt::format("--job: there is no job {}{}", excerpt(named), did_you_mean(named, names)));
@@ -107,7 +112,7 @@ std::vector<std::string> side_effects(const Scenario& scenario, const std::strin
     if (job.name == patient) {
       note_rise(figure_of(job.name, "cpu_s"), "its CPU time");
       note_rise(figure_of(job.name, goal.whole), "its " + goal.whole);
-    } else if (has_goal(job)) {
+    } else if (has_goal(job) && !is_background(job, scenario)) {
       note_rise(figure_of(job.name, goal.figure), fmt::format("{}'s {}", job.name, goal.figure));
     } else {
       cpus_taken += cpus_used(before, job) - cpus_used(after, job);

@@ -65,6 +65,10 @@ std::set<std::string> levers_of(const Candidate& candidate) {
   return levers;
 }
 
+bool undoes_itself(const Candidate& candidate) {
+  return std::ranges::any_of(candidate, [&](const Change& change) { return levers_of(candidate).contains(change.undone_by); });
+}
+
 // A change takes the place of an earlier one of its lever, and inherits the settings that it was made under.
 Candidate joined(Candidate start, const Candidate& more) {
   for (Change change : more) {
@@ -122,7 +126,7 @@ std::vector<Candidate> CureSearch::steps_from(const Candidate& start, bool with_
       ask_adviser(*laboratory_.scenario(set), job_, laboratory_.trial({set, 0, true}));
   std::erase_if(steps, [&](const Candidate& step) {
     const auto is_guessed = [this](const Setting& setting) { return std::ranges::count(guessed_, setting.path) > 0; };
-    return (!with_patches && !is_mainline(step)) || std::ranges::any_of(settings_of(step), is_guessed) || settings_of(joined(start, step)) == set;
+    return (!with_patches && !is_mainline(step)) || std::ranges::any_of(settings_of(step), is_guessed) || settings_of(joined(start, step)) == set || undoes_itself(joined(start, step));
   });
   std::vector<Laboratory::Run> runs;
   runs.reserve(steps.size());

@@ -196,6 +196,21 @@ class Files(FolderTest):
             self.assertIn("cpu.stat", result["verdicts"][-1])
             self.assertEqual(result["jobs"], {})
 
+    def test_a_manifest_with_counters_and_a_log_is_fitted_first(self):
+        # Each request needs 80 ms: it runs for the quota of 50, stalls for 50 and runs for 30.
+        self.write("pod.yaml", POD)
+        self.write("before", "usage_usec 0\nnr_periods 0\nnr_throttled 0\nthrottled_usec 0\n")
+        self.write("after", "usage_usec 3200000\nnr_periods 120\nnr_throttled 40\nthrottled_usec 2000000\n")
+        self.write("log", "".join(json.dumps({"time": 1.8e9 + count / 2 + 0.13, "duration_ms": 130}) + "\n"
+                                  for count in range(40)))
+        result = self.advice("pod.yaml", "before", "after", "log")
+        [entry] = [entry for entry in result["advice"] if keys_of(entry) == {"limit"}]
+        self.assertAlmostEqual(entry["after"], 0.080, delta=0.015)
+        self.assertEqual(entry["after"], figure(run(result["scenario"], *sets(entry)), entry["figure"]))
+        self.assertRegex(entry["edit"], r'^resources:\n  limits:\n    cpu: "[\d.]+"\n$')
+        self.assertFalse([entry for entry in result["advice"] if "threads" in keys_of(entry)])  # no file gave them
+        self.assertNotIn("placeholder", " ".join(result["notes"]))
+
     def test_pipes_give_what_files_give(self):
         self.write("pod.yaml", POD)
         done = subprocess.run(["bash", "-c", '"$0" advise - <(cat "$1") < pod.yaml', PINSIM, FILES / "lscpu.txt"],

@@ -43,6 +43,7 @@ struct Change {
   std::string edit;                          // its entry in configs/catalogue/edits.yaml
   std::map<std::string, std::string> facts;  // which fill that in
   bool mainline = true;
+  std::string undone_by;  // a lever that it is never combined with
 };
 
 // Mostly one change. Several, where none may gain without the others.

@@ -166,6 +166,12 @@ std::vector<Change> higher_weights(const Situation& situation) {
   std::vector<const CgroupSpec*> groups = situation.lineage(situation.self);
   std::erase_if(groups, [&](const CgroupSpec* group) { return !has_rival(situation, *group); });
   std::vector<Change> changes;
+  if (const auto idle = std::ranges::find_if(groups, &CgroupSpec::idle); idle != groups.end()) {
+    return {{.lever = "weight",
+             .words = "clear cpu.idle in cgroup " + (*idle)->name,
+             .set = {{path_of(**idle, "idle"), "false"}},
+             .price = "it no longer makes way for its neighbours"}};
+  }
   for (const int nice : {0, -10}) {
     if (nice >= situation.self.nice || !groups.empty()) continue;
     changes.push_back({.lever = "weight",
@@ -244,13 +250,14 @@ std::vector<Change> own_cpus(const Situation& situation) {
         .set = unlimited ? unlimited->set : Settings(),
         .price = fmt::format("no other job may use CPU{} {}", count > 1 ? "s" : "", to_ranges(kept)),
         .edit = "own_cpus",
-        .facts = {{"list", to_ranges(kept)}, {"cpus", std::to_string(count)}}};
+        .facts = {{"list", to_ranges(kept)}, {"cpus", std::to_string(count)}},
+.undone_by = "CPUs"};
     for (const PlacedJob& job : situation.all_jobs) {
       IndexSet left;
       std::ranges::set_difference(job.cpus, kept, std::back_inserter(left));
+      if (&job == &self || (self.cgroup && job.cgroup == self.cgroup)) left = kept;
       if (left.empty()) return changes;
-      if (left != job.cpus)
-        change.set.push_back({"jobs." + job.name + ".cpus", to_ranges(&job == &self ? kept : left)});
+      if (left != job.cpus) change.set.push_back({"jobs." + job.name + ".cpus", to_ranges(left)});
     }
     changes.push_back(std::move(change));
   }
