@@ -64,7 +64,9 @@ fs::path find_cgroup_home(const std::string& wanted) {
 }
 
 RealCgroups::RealCgroups(const fs::path& home, bool has_machine_alone)
-    : is_version_2_(file_system_of(home) == CGROUP2_SUPER_MAGIC), owns_top_(!has_machine_alone) {
+    : RealCgroups() {  // from here on, a failure runs the destructor
+  is_version_2_ = file_system_of(home) == CGROUP2_SUPER_MAGIC;
+  owns_top_ = !has_machine_alone;
   if (!owns_top_) {
     made_.push_back(home);
     return;

@@ -40,11 +40,13 @@ class RealCgroups {
   [[nodiscard]] std::map<std::string, std::int64_t> cpu_stat(std::size_t cgroup) const;
 
  private:
+  RealCgroups() = default;
+
   void make(const std::filesystem::path& directory);
   void write(std::size_t cgroup, const char* file, const std::string& value) const;
 
-  bool is_version_2_;
-  bool owns_top_;
+  bool is_version_2_ = false;
+  bool owns_top_ = true;
   std::vector<std::filesystem::path> made_;
 };
 
