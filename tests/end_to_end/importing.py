@@ -1,4 +1,8 @@
-"""What the tests of `pinsim import` share. Each sample's values follow from its format's documentation or source."""
+"""What the tests of `pinsim import` share.
+
+The samples were written for this project. Their expected values are model-labelled, from each format's documentation
+or source.
+"""
 
 import json
 import tempfile

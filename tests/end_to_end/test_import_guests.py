@@ -151,6 +151,8 @@ class Rules(unittest.TestCase):
             (f'case "$1" in\nstart) M=2G; {QEMU} -m $M;;\nstop) kill 1;;\nesac', {"memory": "2GiB"}),
             ('D=(1 2)\nfor d in "${D[@]}"; do A+=(-device "vfio-pci,host=$d"); done\n' + QEMU + '"${A[@]}"',
              {"devices": 2}),
+            ('G=2G\nset -- x -m `expr ${G%G} \\* 1024`\nshift\nqemu-kvm "$@"', {"memory": "2GiB"}),
+            (f'start() {{ {QEMU}; }}\nstop() {{ kill 1; }}\n"$@"', {"memory": "8GiB"}),
             ("qemu-kvm -m ${1:-2G} ${GPU:+-device vfio-pci}", {"memory": "2GiB", "devices": 0})])
 
     def test_what_a_script_leaves_open_is_named(self):

@@ -138,6 +138,9 @@ void narrow(IndexSet& set, const IndexSet& available, std::string_view owner, st
 void settle_groups(const Topology& topology, Findings& findings) {
   hand_out_cpus(topology, findings);
   for (LimitGroup& group : findings.groups) {
+    if (is_one_of(group.origin.format, {"docker", "compose"}) && group.limit_cpus > topology.online.size() &&
+        !findings.machines.empty())
+      findings.assume(group.name + " starts, though Docker refuses a limit that exceeds the host's CPUs.");
     if (!group.cpus.empty())
       narrow(group.cpus, cpus_left(group.parent, topology, findings), group.name, "CPUs", findings);
     narrow(group.mems, left_by(group.parent, &LimitGroup::mems, node_ids(topology), findings), group.name,

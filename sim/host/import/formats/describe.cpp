@@ -102,7 +102,8 @@ Node described_pod(const Node& described, Findings& findings) {
   const bool is_template = &spec != &described;
   Node pod = new_object(is_template ? "Deployment" : "Pod", described);
   const std::string& status = at(described, "Status").text;
-  put_text(pod, "status.phase", status.starts_with("Terminating") ? "Running" : status, described.place);
+  put_text(pod, "status.phase", status.starts_with("Terminating") ? "Running" : split(status, ' ').front(),
+           described.place);
   put_text(pod, "spec.nodeName", split(at(described, "Node").text, '/').front(), described.place);
   put_text(pod, "spec.replicas", split(at(described, "Replicas").text, ' ').front(), described.place);
   copy_text(described, "QoS Class", pod, "status.qosClass");

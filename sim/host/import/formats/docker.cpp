@@ -25,8 +25,8 @@ void apply_container(const Settings& own, LimitGroup& group) {
                : time.whole(-1, most_quota_us).value_or(0);
   };
   if (microseconds(period) > 0) group.period_us = microseconds(period);
-  if (cpus.cpus() && microseconds(quota) > 0)
-    quota.place.fail("Docker takes a number of CPUs or a quota, not both");
+  if (cpus.cpus() && (microseconds(quota) > 0 || microseconds(period) > 0))
+    cpus.place.fail("Docker takes a number of CPUs, or a quota and a period, not both");
   if (limit || quota) {
     group.limit_cpus = limit;
     group.quota_us = !limit && microseconds(quota) > 0 ? std::optional(microseconds(quota)) : std::nullopt;
@@ -69,9 +69,8 @@ std::size_t read_run_options(Arguments words, Settings& own) {
   for (; index < words.size(); ++index) {
     const Word& word = words[index];
     Setting value{{own.place().file, word.line}, word.text};
-    // An unknown word may be the image, but then no other word could be.
-    if (is_only_unknown(word.text) && word.may_be_several && index + 1 < words.size())
-      std::ignore = value.text();
+    const bool is_image = index + 1 == words.size() || contains(lower_case(word.text), "image");
+    if (is_only_unknown(word.text) && word.may_be_several && !is_image) std::ignore = value.text();
     if (!word.text.starts_with('-')) break;
     const bool is_long = word.text.starts_with("--");
     const std::size_t letter =

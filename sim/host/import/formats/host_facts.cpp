@@ -51,10 +51,11 @@ class HostLines {
   void read_kernel() {
     const std::string release = R"(([3-9]\.\d+\.\d+[\w.+~-]*))";
     constexpr std::string_view what = "the kernel's release";
-    const bool may_be_bare = line_.size() < 64 && line_.front() >= '3' && line_.front() <= '9';
+    const bool may_be_bare = line_.size() < 64 && line_.front() >= '3' && line_.front() <= '7' &&
+                             (number_ <= 2 || line_.find_first_of("-+") != line_.npos);
     if (is("Linux ", R"(^(?:Kernel: +)?Linux (?:\S+ )?)" + release, what) ||
         is("ernel", R"((?:, kernel|running kernel|^Kernel Version): +)" + release, what) ||
-        (may_be_bare && is(".", R"(^([3-9]\.\d+\.\d+(?:[-+][\w.+~-]*)?)$)", what))) {
+        (may_be_bare && is(".", "^" + release + "$", what))) {
       host_.kernel = part(1);
     }
     if (is("ID=", R"re(^ID="?(\w+))re", "the distribution")) system_ = parts_[1];

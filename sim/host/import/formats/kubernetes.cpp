@@ -24,6 +24,19 @@ bool share_namespace(const Node& left, const Node& right) {
          namespace_of(left) == namespace_of(right);
 }
 
+// In lower case. Kubernetes refuses any other value, unless it has a domain of its own.
+std::string choice_at(const Node& object, const char* path, std::initializer_list<std::string_view> choices) {
+  const Setting value = setting_at(object, path);
+  if (!value.text().empty() && !contains(value.text(), "/") && !is_one_of(value.lower(), choices))
+    value.refuse(fmt::format("one of {}", fmt::join(choices, ", ")));
+  return value.lower();
+}
+
+std::string phase_of(const Node& object) {
+  if (kind_of(object) != "Pod") return lower_case(at(object, "status.phase").text);
+  return choice_at(object, "status.phase", {"pending", "running", "succeeded", "failed", "unknown"});
+}
+
 const Node* workload_spec(const Node& object) {
   for (const char* path : {"spec", "spec.template.spec", "spec.jobTemplate.spec.template.spec",
                            "spec.virtualMachineTemplate.spec.template.spec", "template.spec"}) {
@@ -78,9 +91,9 @@ class Cluster {
   void drop_finished() {
     const bool is_alone = workloads_.size() == 1;
     std::erase_if(workloads_, [&](const Node* object) {
-      const std::string& phase = at(*object, "status.phase").text;
-      const bool waits = phase == "Pending" && node_of(*object).empty() && !is_alone;
-      if (!waits && phase != "Succeeded" && phase != "Failed") return false;
+      const std::string phase = phase_of(*object);
+      const bool waits = phase == "pending" && node_of(*object).empty() && !is_alone;
+      if (!waits && phase != "succeeded" && phase != "failed") return false;
       findings_.ignore(field_of(*object).file, "pods that have finished or have no node, and so use no CPU.");
       return true;
     });
@@ -146,6 +159,7 @@ class Cluster {
     if (const Setting quota = setting_at(object, "cpuCFSQuota")) kubelet_.sets_quotas = quota.is_on();
     if (const Setting policy = setting_at(object, "cpuManagerPolicy"))
       kubelet_.has_static_policy = policy.lower() == "static";
+    kubelet_.rounds_limits |= setting_at(object, "cgroupDriver").lower() == "systemd";
     if (const Setting cpus = setting_at(object, "reservedSystemCPUs"))
       findings_.host.reserved_cpus = cpus.indices();
     if (const Setting period = setting_at(object, "cpuCFSQuotaPeriod")) {
@@ -218,7 +232,7 @@ class Cluster {
     for (const Node* range : by_kind_["LimitRange"]) {
       if (is_live(object) || !share_namespace(*range, object)) continue;
       for (const Node& item : at(*range, "spec.limits").children) {
-        if (at(item, "type").text != "Container") continue;
+        if (choice_at(item, "type", {"container", "pod", "persistentvolumeclaim"}) != "container") continue;
         for (const char* key : {"default", "max"}) container.limits.fill_from(Amounts::at(item, key));
         for (const char* key : {"defaultRequest", "default", "max", "min"})
           container.requests.fill_from(Amounts::at(item, key));
@@ -233,7 +247,7 @@ class Cluster {
 
   // A pending pod runs at most its init containers. Without a status, it is past them.
   void mark_running(Pod& pod, const Node& object) {
-    const bool is_pending = at(object, "status.phase").text == "Pending";
+    const bool is_pending = phase_of(object) == "pending";
     for (Container& container : pod.containers) {
       container.runs = !container.is_init && !is_pending;
       for (const char* path : {"status.initContainerStatuses", "status.containerStatuses"}) {
@@ -267,7 +281,8 @@ class Cluster {
     if (!is_one_of(pod.qos_class, {"guaranteed", "burstable", "besteffort"})) pod.qos_class.clear();
     for (const Node& entry : at(spec, "initContainers").children) {
       pod.containers.push_back(read_container(entry, object));
-      pod.containers.back().is_init = at(entry, "restartPolicy").text != "Always";
+      pod.containers.back().is_init =
+          choice_at(entry, "restartPolicy", {"always", "never", "onfailure"}) != "always";
     }
     for (const Node& entry : containers.children) pod.containers.push_back(read_container(entry, object));
     mark_running(pod, object);

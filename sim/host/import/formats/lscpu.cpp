@@ -252,8 +252,10 @@ void read_row(const Field& place, LscpuRow row, MachineFacts& facts) {
     for (std::size_t index = 0; index < std::min(caches.size(), ids.size()); ++index)
       row[caches[index]] = ids[index];
   }
-  // On Arm the numbers of cores start again for each kind of core, which their own caches tell apart.
-  const std::int64_t own_cache = number("l1d", (1 << 14) - 1).value_or(0);
+  // On Arm the numbers of cores start again for each kind of core, which their own caches or clocks tell
+  // apart.
+  const double most_mhz = std::min(split_suffix(row["maxmhz"]).value_or(Suffixed()).number, 9999.0);
+  const std::int64_t own_cache = number("l1d", (1 << 14) - 1).value_or(static_cast<int>(most_mhz));
   if (!facts.core_of.emplace(*cpu, socket << 32 | own_cache << 16 | *core).second)
     place.fail("this CPU is listed twice");
   facts.cpus.insert(std::ranges::upper_bound(facts.cpus, *cpu), *cpu);

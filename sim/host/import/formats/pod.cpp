@@ -83,7 +83,8 @@ class PodTree {
                     .shares_writer = SharesWriter::kubelet,
                     .has_load_of_its_own = false};
     if (limits.millicores > 0 && kubelet_.sets_quotas)
-      made.limit_cpus = static_cast<double>(*limits.millicores) / 1000;
+      made.limit_cpus =
+          static_cast<double>(round_up(*limits.millicores, kubelet_.rounds_limits ? 10 : 1)) / 1000;
     if (limits.memory_bytes > 0) made.memory_limit_bytes = std::min(*limits.memory_bytes, 1024 * TiB);
     return made;
   }
@@ -139,8 +140,8 @@ class PodTree {
       Amounts own = container.limits;
       own.fill_from(pod.limits);
       if (is_unlimited && exclusive_cpus(pod, container) > 0) own.millicores.reset();
-      LimitGroup made =
-          group(pod.name + "-" + container.name, pod, container.requests.millicores.value_or(0), own);
+      LimitGroup made = group(pod.name + "-" + (container.name.empty() ? "container" : container.name), pod,
+                              container.requests.millicores.value_or(0), own);
       made.parent = parent;
       made.shares_writer = SharesWriter::runtime;
       made.exclusive_cpus = exclusive_cpus(pod, container);

@@ -45,6 +45,7 @@ struct Kubelet {
   bool sets_quotas = true;
   std::int64_t period_us = 100'000;
   bool has_static_policy = false;
+  bool rounds_limits = false;  // up to whole hundredths of a CPU, as runc does through systemd
   bool is_described = false;
   std::optional<Version> version;
   std::optional<std::int64_t> allocatable_millicores;

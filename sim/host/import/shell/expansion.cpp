@@ -110,6 +110,16 @@ std::optional<std::vector<std::string>> counted(std::string_view text, const std
   return numbers;
 }
 
+// ${NAME%SUFFIX} and ${NAME#PREFIX}, where these are plain text.
+std::optional<std::string> without_affix(const std::string& value, std::string_view operation) {
+  if (!operation.starts_with('%') && !operation.starts_with('#')) return std::nullopt;
+  const std::string_view affix =
+      operation.substr(std::min(operation.find_first_not_of(operation.front()), operation.size()));
+  if (has_unknown(value) || affix.find_first_of("*?[$`\\'\"") != affix.npos) return std::nullopt;
+  if (operation.starts_with('#')) return value.substr(value.starts_with(affix) ? affix.size() : 0);
+  return value.substr(0, value.size() - (value.ends_with(affix) ? affix.size() : 0));
+}
+
 }  // namespace
 
 // The words that an expansion has made so far.
@@ -219,6 +229,8 @@ void Expander::substitute(std::string_view written, bool is_quoted, Fields& fiel
     const auto numbers = counted(joined(inside, depth), R"(^\s*seq\s+(?:(\d{1,6})\s+)?(\d{1,6})\s*$)");
     if (numbers) return fields.append_each(*numbers, false);
   }
+  if (command.front() == "expr")
+    return fields.append(arithmetic(joined(inside.substr(inside.find("expr") + 4), depth), variables));
   if (is_one_of(command.front(), {"which", "command"}) && command.size() <= 3)
     return fields.append(joined(command.back(), depth));
   fields.append_value(unknown_value("$(" + command.front() + ")"), is_quoted);
@@ -247,7 +259,13 @@ void Expander::parameter(std::string_view inside, bool is_quoted, Fields& fields
     inside.remove_prefix(inside.find(']') + 1);
   }
   const std::optional<std::vector<std::string>> found = values(name, index);
+  for (const std::string& value : found.value_or(std::vector<std::string>())) spend(value.size() + 1);
   const bool wants_text = inside.starts_with(':');
+  if (found && name == "@" && wants_text && is_number(inside.substr(1)) && inside.size() < 5) {
+    const auto skipped =
+        std::clamp<std::ptrdiff_t>(std::stoi(std::string(inside.substr(1))) - 1, 0, std::ssize(*found));
+    return fields.append_each({found->begin() + skipped, found->end()}, is_quoted);
+  }
   const std::string_view operation = inside.substr(wants_text ? 1 : 0, 1);
   const bool has_default = is_one_of(operation, {"-", "=", "+"});
   const bool is_set = found && !(wants_text && std::ranges::all_of(*found, &std::string::empty));
@@ -258,9 +276,11 @@ void Expander::parameter(std::string_view inside, bool is_quoted, Fields& fields
     expand(other, is_quoted, fields, depth);
     if (is_set && !found->empty() && has_unknown(found->front())) fields.append(doubtful_value(name));
   } else if (found && operation != "+" && (inside.empty() || has_default || operation == "?")) {
-    for (const std::string& value : *found) spend(value.size() + 1);
     fields.append_each(*found, is_quoted);
-  } else if (operation == "+" || is_one_of(name, {"@", "*"})) {
+  } else if (const std::optional<std::string> rest =
+                 found && found->size() == 1 ? without_affix(found->front(), inside) : std::nullopt) {
+    fields.append_value(*rest, is_quoted);
+  } else if (operation == "+" || (!found && is_one_of(name, {"@", "*"}))) {
     if (!found) taken_unset.insert("$" + name);
   } else {
     fields.append_value(unknown_value(found ? "${" + name + "...}" : "$" + name), is_quoted && index != "@");

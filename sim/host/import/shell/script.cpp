@@ -262,6 +262,8 @@ class Follower {
       }
       return true;
     }
+    if (!expander_.variables.contains("@") && is_one_of(program->text, {"$1", "\"$1\"", "$@", "\"$@\""}))
+      call_any();
     Words words;
     for (const Token& token : std::span(program, own.end()))
       std::ranges::move(expander_.words(token), std::back_inserter(words));
@@ -288,6 +290,14 @@ class Follower {
       expander_.spend(32 * expander_.sourced.size());
     } else if (is_one_of(name, {"read", "unset", "let", "mapfile", "readarray"})) {
       for (const std::string& argument : arguments) forget(argument, name == "unset");
+    } else if (name == "set" && !arguments.empty() && arguments.front() == "--") {
+      expander_.variables["@"] = {arguments.begin() + 1, arguments.end()};
+    } else if (name == "shift" && expander_.variables.contains("@")) {
+      std::vector<std::string>& rest = expander_.variables["@"];
+      const bool is_counted = !arguments.empty() && is_number(arguments[0]) && arguments[0].size() < 4;
+      rest.erase(rest.begin(),
+                 rest.begin() +
+                     std::min<std::ptrdiff_t>(is_counted ? std::stoi(arguments[0]) : 1, std::ssize(rest)));
     } else if (name == "eval") {
       follow_inside({}, fmt::to_string(fmt::join(arguments, " ")), words.front().line);
     } else if (words.end() - shell > 2 && shell[1].text.starts_with('-') && shell[1].text.ends_with('c')) {
@@ -311,6 +321,13 @@ class Follower {
     next_ = after;
     expander_.variables.erase("@");
     if (callers) expander_.variables["@"] = callers.mapped();
+  }
+
+  // The script's first argument names a function.
+  void call_any() {
+    Outcomes outcomes;
+    for (const auto& function : std::map(functions_))
+      branch(std::nullopt, outcomes, [&] { call(function.second, {}); });
   }
 
   // What comes before `sh -c` wraps each command in it.
