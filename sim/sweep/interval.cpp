@@ -134,12 +134,10 @@ void add_intervals(Trial& summary, const Trial& centre, std::span<const Trial> v
     const double own = as_number(figure.value).value_or(0);
     const std::string job =
         figure.path.starts_with("jobs.") ? figure.path.substr(0, figure.path.find('.', 5) + 1) : "";
-    const std::size_t status =
-        std::ranges::find(centre.figures, job + "status", &Figure::path) - centre.figures.begin();
     std::vector<double> others;
     for (const Trial& trial : varied) {  // a job that ended in another way says nothing of this figure
       const bool compares =
-          trial.ok() && (job.empty() || trial.figures[status].value == centre.figures[status].value);
+          trial.ok() && trial[job + "status"] == centre[job + "status"];
       const double other = compares ? as_number(trial.figures[index].value).value_or(NAN) : NAN;
       others.push_back(own > 0 ? other / own * value.value_or(0) : other);
     }

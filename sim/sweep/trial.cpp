@@ -1,8 +1,22 @@
 #include "sim/sweep/trial.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace pinsim {
+namespace {
+
+std::vector<std::uint32_t>::iterator first_from(const Trial& trial, std::string_view path) {
+  const auto path_at = [&trial](std::uint32_t index) { return std::string_view(trial.figures[index].path); };
+  if (trial.by_path.size() != trial.figures.size()) {
+    trial.by_path.resize(trial.figures.size());
+    std::iota(trial.by_path.begin(), trial.by_path.end(), 0);
+    std::ranges::stable_sort(trial.by_path, {}, path_at);
+  }
+  return std::ranges::lower_bound(trial.by_path, path, {}, path_at);
+}
+
+}  // namespace
 
 FigureValue to_figure_value(const Json& json) {
   if (json.is_null()) return {};
@@ -13,8 +27,16 @@ FigureValue to_figure_value(const Json& json) {
 
 const FigureValue& Trial::operator[](std::string_view path) const {
   static const FigureValue null;
-  const auto found = std::ranges::find(figures, path, &Figure::path);
-  return found != figures.end() ? found->value : null;
+  const auto found = first_from(*this, path);
+  return found != by_path.end() && figures[*found].path == path ? figures[*found].value : null;
+}
+
+std::vector<const Figure*> Trial::under(std::string_view prefix) const {
+  std::vector<const Figure*> found;
+  for (auto at = first_from(*this, prefix); at != by_path.end() && figures[*at].path.starts_with(prefix); ++at)
+    found.push_back(&figures[*at]);
+  std::ranges::sort(found);
+  return found;
 }
 
 std::optional<double> Trial::number(std::string_view path) const { return as_number((*this)[path]); }

@@ -24,6 +24,12 @@ struct Trial : Result {
   // Null if there is no such figure.
   [[nodiscard]] const FigureValue& operator[](std::string_view path) const;
   [[nodiscard]] std::optional<double> number(std::string_view path) const;
+
+  // Those whose paths start so, in their order.
+  [[nodiscard]] std::vector<const Figure*> under(std::string_view prefix) const;
+
+  // The figures' places in the order of their paths. It is made at need, and again when there are more.
+  mutable std::vector<std::uint32_t> by_path;
 };
 
 std::optional<double> as_number(const FigureValue& value);
