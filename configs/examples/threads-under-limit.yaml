@@ -1,28 +1,27 @@
-# How many threads should a runtime start under a limit of 2 CPUs?
+# How many threads should a runtime start under a limit of 2 CPUs, on a node with 64?
 #   pinsim sweep threads-under-limit
 machine: {nodes: 1, cores_per_node: 64, threads_per_core: 1}
 kernel: linux-5.14
-duration: 120s
+duration: 60s
 cgroups:
   app: {limit: 2}
 jobs:
-  # 1.4 CPUs' worth of work, on average, in bursts of 20 requests.
+  # 1.4 CPUs' worth of requests, on a runtime like Go's. Its costs are examples, not measurements.
   web:
     type: requests
-    work: 7ms
+    work: 2ms
     work_distribution: exponential
-    batch: 20
-    interval: 100ms
+    rate: 700
     arrivals: poisson
+    spin_per_thread: 5us
+    collector: {every: 500ms, work: 100ms, thread_work: 200us, pause: false}
     cgroup: app
-  # Short work with a thread of its own, such as a health check.
-  probe: {type: requests, work: 100us, interval: 10ms, arrivals: poisson, cgroup: app}
 sweep:
-  jobs.web.threads: [2, 3, 4, 8, 64]
+  jobs.web.threads: [2, 4, 8, 16, 64]
 columns:
   - jobs.web.latency_mean_s
-  - jobs.web.latency_queued_s
-  - jobs.web.latency_throttled_s
   - jobs.web.latency_p99_s
-  - jobs.probe.latency_p99_s
+  - cgroups.app.mean_cpus
   - cgroups.app.throttled_share
+find:
+  minimize: jobs.web.latency_p99_s

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "sim/io/configs.hpp"
 #include "sim/io/output_file.hpp"
 #include "sim/report/table.hpp"
 #include "sim/scenario/yaml.hpp"
@@ -54,6 +55,14 @@ void ObservedArguments::declare(Options& all) {
   all.add("--duration-field", "NAME", options.log.duration_field, "The log's field that has its duration.");
   all.add("--duration-unit", "UNIT", options.log.duration_unit, "The unit of that: s, ms, us or ns.")
       .one_of({"s", "ms", "us", "ns"});
+}
+
+std::string ObservedArguments::located(const std::string& path) {
+  const std::filesystem::path shipped = config_path("examples", "").parent_path() / path;
+  std::error_code error;
+  return !std::filesystem::exists(path, error) && std::filesystem::is_regular_file(shipped, error)
+             ? shipped.string()
+             : path;
 }
 
 int ObservedArguments::fit(Node document, const std::string& output_path, Format format) const {

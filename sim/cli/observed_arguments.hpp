@@ -15,6 +15,9 @@ struct ObservedArguments {
     return !(options.job + options.container).empty() || options.log != logs::LogOptions();
   }
 
+  // The path, or if there is no such file, the file of that name among the shipped examples.
+  static std::string located(const std::string& path);
+
   // Prints the report, and writes the fitted scenario if there is a path. Returns the exit status.
   [[nodiscard]] int fit(Node document, const std::string& output_path, Format format) const;
 };

@@ -16,8 +16,9 @@ namespace pinsim {
 namespace observed {
 namespace {
 
+constexpr std::size_t tried_seeds = 3;
 constexpr std::size_t judged_seeds = 5;
-constexpr double least_gain = 0.1;  // in misfit, for a knob to leave its first level
+constexpr double least_gain = 0.25;  // in misfit, for a knob to leave its first level
 constexpr double background_interval_s = 0.02;
 constexpr std::array load_keys{
     "work",         "work_distribution", "work_spread", "work_samples", "delay_samples",
@@ -93,7 +94,8 @@ class Blank {
            {"arrivals", "poisson"},
            {"threads", std::min(setting_.cpus, static_cast<int>(std::ceil(2 * load.background_cpus)))}});
       for (const char* key : {"cgroup", "cpus", "instances", "per_instance"}) {
-        if (const Node* shared = job.find(key)) background.put(*shared);
+        if (const Node* shared = document_.find("jobs")->find(setting_.job)->find(key))
+          background.put(*shared);
       }
       jobs.put(std::move(background));
     }
@@ -132,7 +134,9 @@ class Blank {
     if (given.contains("work")) setting_.work_s = number("work") / second;
     if (given.contains("rate")) setting_.requests_per_s = number("rate");
     setting_.threads = static_cast<int>(number("threads"));
-    setting_.cpus = static_cast<int>(scenario.affinity_of(job, 0, Topology(scenario.machine)).size());
+    const IndexSet affinity = scenario.affinity_of(job, 0, Topology(scenario.machine));
+    setting_.cpus = static_cast<int>(affinity.size());
+    if (job.instances == 1) setting_.own_cpus = affinity;
     setting_.cgroup = scenario.cgroup_of(job, 0);
     const auto cgroup = std::ranges::find(scenario.cgroups, job.cgroup, &CgroupSpec::name);
     if (cgroup == scenario.cgroups.end()) return;
@@ -201,11 +205,13 @@ class Search {
       choices.emplace_back(best_)[knob] = level;
       if (!misfits_.contains(choices.back())) untried.push_back(choices.back());
     }
-    const std::vector<Trial> trials = simulate_all(untried.size(), [&](std::size_t index) {
-      return blank_.simulate_with(family_->load(untried[index], own_share_), 0, true);
+    // A load must explain the run as it was, and must not need that run's luck with the periods.
+    const std::vector<Trial> trials = simulate_all(untried.size() * tried_seeds, [&](std::size_t index) {
+      const std::size_t seed = index % tried_seeds;
+      return blank_.simulate_with(family_->load(untried[index / tried_seeds], own_share_), seed, seed == 0);
     });
-    for (std::size_t index = 0; index < untried.size(); ++index)
-      misfits_[untried[index]] = comparison_.misfit(trials[index]);
+    for (std::size_t index = 0; index < trials.size(); ++index)
+      misfits_[untried[index / tried_seeds]] += comparison_.misfit(trials[index]) / tried_seeds;
     best_ = std::ranges::min(choices, {}, [&](const std::vector<double>& choice) {
       return misfits_[choice] + (choice == choices.front() ? 0 : least_gain);
     });
@@ -248,6 +254,11 @@ ObservedFit fit_observed(Node document, const std::vector<std::string>& paths,
   fit.rows = search.judge(load);
   fit.document = blank.with(load);
   fit.found = load.found;
+  if (const std::optional<double> duration_s = blank.setting().duration_s;
+      load.keys.contains("replay") && duration_s && *duration_s < 0.9 * load.run_s)
+    fit.remarks.warn(
+        fmt::format("the scenario's `duration` plays only a part of the log's {}; leave it out for all",
+                    readable_time(load.run_s)));
   if (load.background_cpus > 0)
     fit.found.push_back(
         fmt::format("background: {:.2g} CPUs, as job {}", load.background_cpus, background_name(fit.job)));

@@ -41,17 +41,20 @@ class Replayed : public LoadFamily {
       : seen_(seen), setting_(setting), period_start_s_(period_start_s(*seen.log, setting.period_s())) {}
 
   [[nodiscard]] std::vector<Knob> knobs() const override {
-    const bool is_parallel = std::min(setting_.threads, setting_.cpus) > 1;
-    return {delay_knob(seen_),
-            is_parallel ? Knob{{1, 0.6, 0.2}} : Knob{{1}},
-            {{0, -0.1, 0.1, 0.2, 0.35}},
-            background_knob(seen_)};
+    Knob scaling{{1}};  // at 0, threads take turns
+    if (std::min(setting_.threads, setting_.cpus) > 1) scaling.levels.push_back(0.6);
+    if (setting_.threads > 1 && setting_.own_cpus.size() > 1) scaling.levels.push_back(0);
+    return {scaling, delay_knob(seen_), {{0, -0.1, 0.1, 0.2, 0.35}}, {{0, 0.5, 0.8}}, background_knob(seen_)};
   }
 
   [[nodiscard]] Load load(const std::vector<double>& levels, double own_share) const override {
-    Load load{.background_cpus = levels[3] * seen_.per_second.usage.value_or(0)};
-    RecoveredWork work = recover_work(seen_, setting_, period_start_s_,
-                                      {levels[0], levels[1], levels[2], load.background_cpus});
+    Load load{.background_cpus = levels[4] * seen_.per_second.usage.value_or(0)};
+    const RecoveryGuess guess{.delay_s = levels[1],
+                              .scaling = levels[0],
+                              .tilt = levels[2],
+                              .evenness = levels[3],
+                              .background = load.background_cpus};
+    RecoveredWork work = recover_work(seen_, setting_, period_start_s_, guess);
     for (double& work_s : work.works_s) work_s *= own_share;
     const auto count = static_cast<double>(work.works_s.size());
     const auto mean = [count](const std::vector<double>& times) {
@@ -63,6 +66,7 @@ class Replayed : public LoadFamily {
 
     const bool knows_usage = seen_.per_second.usage || setting_.work_s;
     load.keys = {{"uncertainty", {{"work", knows_usage ? drift_of_work : work_without_usage}}},
+                 {"arrivals", "poisson"},  // for whoever puts a `rate` in place of the replay
                  {"sample_order", "in_turn"},
                  {"replay", logs::replay_text(work.arrivals_s)},
                  {"work_samples", TimeList::text_of(work.works_s)},
@@ -76,6 +80,17 @@ class Replayed : public LoadFamily {
         fmt::format("work: each request's own, {} on average and {} at p99",
                     readable_time(mean(work.works_s)), readable_time(sorted[sorted.size() * 99 / 100])),
         fmt::format("delay that needs no CPU: {} on average", readable_time(mean(work.delays_s)))};
+    if (guess.scaling == 0) {
+      load.keys["cpus"] = setting_.own_cpus.front();
+      load.assumptions.emplace_back(
+          "its threads compute one at a time, as under an interpreter's lock, so `cpus` keeps them on one "
+          "CPU");
+    }
+    if (work.pace < 0.5) {
+      load.assumptions.emplace_back(
+          "requests mostly wait for something other than the CPU. That wait needs no thread here, so a "
+          "smaller pool may do worse than predicted");
+    }
     if (!knows_usage) {
       load.assumptions.emplace_back(
           seen_.per_second.throttled_periods > 0
@@ -132,7 +147,7 @@ class Drawn : public LoadFamily {
     } else {
       load.keys.update(
           {{"rate", three_digits(per_second)}, {"batch", static_cast<int>(bunch)}, {"arrivals", "poisson"}});
-      load.run_s = std::clamp(60'000 / per_second, 30 * setting_.period_s(), 2'000 * setting_.period_s());
+      load.run_s = std::clamp(30'000 / per_second, 20 * setting_.period_s(), 2'000 * setting_.period_s());
     }
     load.found = {
         fmt::format("arrivals: {}, {:.4g} a second{}", replays() ? "the log's" : "at random", per_second,

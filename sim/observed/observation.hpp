@@ -12,6 +12,7 @@ struct Setting {
   std::optional<std::string> cgroup;
   int threads = 1;
   int cpus = 1;
+  IndexSet own_cpus;  // which they are, if it has no other instances to share them with
   Nanos period_ns = 100 * millisecond;
   double quota_s = HUGE_VAL;
   double burst_s = 0;

@@ -64,14 +64,17 @@ class Recovery {
         const double part_s = std::min(left_s, slice.length_s * cpus_for(slice.serving));
         left_s -= part_s;
         work_s.push_back(work_s.back() + (part_s > 0 ? part_s * spent[index] / met_s / serving : 0));
-        on_cpu_s.push_back(
-            on_cpu_s.back() +
-            (part_s > 0 ? part_s / cpus_for(slice.serving) * std::min(1.0, setting_.cpus / serving) : 0));
+        on_cpu_s.push_back(on_cpu_s.back() +
+                           (part_s > 0 ? part_s / cpus_for(slice.serving) *
+                                             std::min(1.0, (guess_.scaling > 0 ? setting_.cpus : 1) / serving)
+                                       : 0));
       }
     }
     RecoveredWork recovered{.pace = pace};
+    const double mean_s = std::reduce(spent.begin(), spent.end()) / static_cast<double>(flights_.size());
     for (const Flight& flight : flights_) {
-      const double own_s = work_s[flight.end_slice] - work_s[flight.first_slice];
+      const double own_s =
+          std::lerp(work_s[flight.end_slice] - work_s[flight.first_slice], mean_s, guess_.evenness);
       recovered.arrivals_s.push_back(flight.arrived_s);
       recovered.works_s.push_back(own_s);
       recovered.delays_s.push_back(
@@ -109,11 +112,12 @@ class Recovery {
     double weight = 1;
   };
 
-  // Requests get the pool's threads in their order of arrival.
+  // Requests get the pool's threads in their order of arrival. Those that wait for something else need none.
   [[nodiscard]] std::vector<Change> changes() const {
     std::vector<Change> all;
     std::priority_queue<double, std::vector<double>, std::greater<>> free_at;
-    for (int thread = 0; thread < setting_.threads; ++thread) free_at.push(0);
+    const std::int64_t threads = guess_.evenness > 0 ? std::ssize(flights_) : setting_.threads;
+    for (std::int64_t thread = 0; thread < threads; ++thread) free_at.push(0);
     for (std::size_t index = 0; index < flights_.size(); ++index) {
       const Flight& flight = flights_[index];
       all.push_back({std::clamp(free_at.top(), flight.arrived_s, flight.answered_s), false, index});

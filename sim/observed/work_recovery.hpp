@@ -11,6 +11,7 @@ struct RecoveryGuess {
   double delay_s = 0;     // that each request spends outside the service
   double scaling = 1;     // what each further request in service adds, as a share of the first one's CPU
   double tilt = 0;        // how much more CPU a request in flight takes in a busy period than in a calm one
+  double evenness = 0;    // how far requests differ in what they wait for, such as I/O, and not in their work
   double background = 0;  // CPUs that the cgroup uses apart from requests
 };
 

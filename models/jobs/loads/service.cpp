@@ -176,9 +176,9 @@ inline bool Service::wake_one(int waker_cpu) {
   if (worker == nullptr) return false;
   ++awake_threads_;
   first_idle_ = worker->next_idle;
-  prefetch(worker->frame, 192);
   if (first_idle_ != nullptr) {
     prefetch(first_idle_->task, sizeof(Task));
+    prefetch(first_idle_->frame, 128);
     if (first_idle_->next_idle != nullptr) prefetch(first_idle_->next_idle, sizeof(Worker));
   }
   worker->task->wake(waker_cpu);
