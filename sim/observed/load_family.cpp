@@ -12,7 +12,7 @@ namespace {
 
 // Standard deviations of logarithms. The first is how far a service's CPU time for each request moved between
 // recorded runs of the same requests; the others are judgements.
-constexpr double drift_of_work = 0.05;
+constexpr double drift_of_work = 0.06;
 constexpr double work_without_usage = 0.3;
 constexpr double size_without_requests = 1;
 
@@ -43,7 +43,7 @@ class Replayed : public LoadFamily {
   [[nodiscard]] std::vector<Knob> knobs() const override {
     Knob scaling{{1}};  // at 0, threads take turns
     if (std::min(setting_.threads, setting_.cpus) > 1) scaling.levels.push_back(0.6);
-    if (setting_.threads > 1 && setting_.own_cpus.size() > 1) scaling.levels.push_back(0);
+    if (seen_.per_second.usage && setting_.threads > 1 && setting_.own_cpus.size() > 1) scaling.levels.push_back(0);
     return {scaling, delay_knob(seen_), {{0, -0.1, 0.1, 0.2, 0.35}}, {{0, 0.5, 0.8}}, background_knob(seen_)};
   }
 
