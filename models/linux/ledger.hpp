@@ -100,6 +100,14 @@ class Ledger {
     account.activity = activity;
   }
 
+  // So much of the thread's present activity was really another.
+  void rebook(Activity activity, Nanos time, Account& account, Nanos now) {
+    if (!account.open) return;
+    const double share = std::min(static_cast<double>(time) * weight_, share_at(now) - account.since_share);
+    spent_ns_[static_cast<int>(activity)] += share;
+    account.since_share += share;
+  }
+
   // Tells a shortage of bandwidth from a thread's own limit.
   void add_memory_time(Nanos taken, FineNanos if_unloaded) {
     memory_ns_ += static_cast<FineNanos>(taken);

@@ -157,6 +157,12 @@ void Task::on_state_change(RunState before) {
   }
 }
 
+void Task::on_throttled_in_queue(Nanos time) {
+  throttled.add(time);
+  group.throttled.add(time);
+  ledger_.rebook(Activity::throttled, time, account_, now());
+}
+
 void Task::count_throttling(int change) {
   throttled.add_threads(change, now());
   group.throttled.add_threads(change, now());

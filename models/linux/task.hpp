@@ -49,6 +49,7 @@ class Stopwatch {
     since_ = now;
     threads_ += change;
   }
+  void add(Nanos time) { total_ += time; }
 
  private:
   NanosSum total_ = 0;
@@ -181,6 +182,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   }
 
   void on_state_change(RunState before) override;
+  void on_throttled_in_queue(Nanos time) override;
   void on_flow_done() override;
   void on_step_end();
   [[gnu::noinline]] void resume_waiter();

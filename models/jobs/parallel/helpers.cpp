@@ -33,8 +33,8 @@ void HelperSpec::check(const CheckContext& context) const {
   const auto is_limited = [](const CgroupSpec& cgroup) {
     return cgroup.quota.quota_ns || cgroup.quota.limit_cpus;
   };
-  if (charge != Charge::none && std::ranges::any_of(context.cgroups, is_limited)) {
-    context.remarks.not_validated("no measurement of charging helpers' time to a cgroup has been published");
+  if (charge == Charge::tick && std::ranges::any_of(context.cgroups, is_limited)) {
+    context.remarks.not_validated("no kernel charges helpers' time at the tick, so no measurement backs it");
   }
   if (charge == Charge::join || follow_memory_policy || follow_cpuset || charge_memory || stop_on_signal) {
     context.remarks.not_validated(

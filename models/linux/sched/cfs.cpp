@@ -14,20 +14,15 @@ class Cfs final : public Policy {
   Cfs(const KernelSpec& kernel, int scale)
       : latency_ns_(scale * kernel.latency_ns),
         min_granularity_ns_(scale * kernel.base_slice_ns),
-        wakeup_granularity_ns_(scale * kernel.wakeup_granularity_ns),
-        sleeper_credit_(at_nice_0(latency_ns_ / 2)) {}
+        wakeup_granularity_ns_(scale * kernel.wakeup_granularity_ns) {}
 
   [[nodiscard]] RunQueue::SortKey sort_key() const override { return &Entity::vruntime; }
 
-  // place_entity(): a new thread starts a slice behind, and a sleeper is credited with half a round at most.
+  // place_entity(): a sleeper is credited with half a round at most.
   void place(Entity& entity, Arrival arrival) const override {
-    const VirtualTime front = entity.queue->min_vruntime();
-    if (arrival == Arrival::woken) {
-      entity.vruntime = std::max(
-          entity.vruntime, front - (entity.idle ? at_nice_0(min_granularity_ns_ / 2) : sleeper_credit_));
-    } else if (arrival == Arrival::forked) {
-      entity.vruntime = front + entity.to_virtual(slice(entity));
-    }
+    if (arrival == Arrival::moved) return;
+    const VirtualTime credit = at_nice_0((entity.idle ? min_granularity_ns_ : latency_ns_) / 2);
+    entity.vruntime = std::max(entity.vruntime, entity.queue->min_vruntime() - credit);
   }
 
   void reweight(Entity& entity, Weight weight) const override {
@@ -56,13 +51,12 @@ class Cfs final : public Policy {
   }
 
  private:
-  // sched_slice(), for an entity that is on its queue or about to join it.
+  // sched_slice()
   [[nodiscard, gnu::noinline]] Nanos slice(const Entity& entity) const {
     const Cpu& cpu = entity.queue->cpu;
     auto share_ns = static_cast<double>(std::max(latency_ns_, cpu.runnable() * min_granularity_ns_));
     for (const Entity* level = &entity; level != nullptr; level = level->parent()) {
-      const Weight all = level->queue->weight() + (level->queued ? 0 : level->weight);
-      share_ns *= static_cast<double>(level->weight) / static_cast<double>(all);
+      share_ns *= static_cast<double>(level->weight) / static_cast<double>(level->queue->weight());
     }
     return std::max(round_to_nanos(share_ns),
                     entity.idle && !cpu.is_open() ? idle_granularity_ns : min_granularity_ns_);
@@ -71,7 +65,6 @@ class Cfs final : public Policy {
   Nanos latency_ns_;
   Nanos min_granularity_ns_;
   Nanos wakeup_granularity_ns_;
-  VirtualTime sleeper_credit_;
 };
 
 }  // namespace

@@ -31,8 +31,7 @@ class Eevdf final : public Policy {
     }
     entity.shift(mean - lag - entity.vruntime);
     if (arrival == Arrival::moved) return;
-    entity.deadline =
-        entity.vruntime + entity.to_virtual(arrival == Arrival::forked ? slice_ns_ / 2 : slice_ns_);
+    entity.deadline = entity.vruntime + entity.to_virtual(slice_ns_);
   }
 
   // update_entity_lag()

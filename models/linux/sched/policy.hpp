@@ -10,8 +10,8 @@
 namespace pinsim::sched {
 
 enum class Arrival {
-  forked,
-  woken,
+  woken,  // or new: the threads of a job, and kernel threads, are made beforehand and sleep until they are
+          // needed
   moved,  // runnable, from another CPU
 };
 
