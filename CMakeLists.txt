@@ -10,7 +10,6 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-# What reads, forks and prints gains nothing from more.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 
 option(PINSIM_WERROR "Treat warnings as errors" OFF)
@@ -24,7 +23,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC takes the files of a unity build for headers, and sees faults inside std::string and Eigen that are
   # not there.
   add_compile_options(-Wno-subobject-linkage -Wno-array-bounds -Wno-restrict -Wno-stringop-overflow
-                      -Wno-stringop-overread -Wno-use-after-free)
+                      -Wno-stringop-overread -Wno-use-after-free -Wno-maybe-uninitialized)
 endif()
 if(PINSIM_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -59,37 +58,55 @@ function(add_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
 endfunction()
 
+# add_layer(NAME OPTIMISATION FILE...)
+function(add_layer name optimisation)
+  add_library(${name} OBJECT)
+  add_by_folder(${name} ${ARGN})
+  target_compile_options(${name} PRIVATE ${optimisation})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC fmt::fmt)
+  target_precompile_headers(${name} PRIVATE <fmt/format.h> <chrono> <cmath> <map> <memory> <numeric> <random> <span>
+                                            <unordered_map> models/core/keys.hpp)
+endfunction()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} models/*.cpp sim/*.cpp)
+list(REMOVE_ITEM sources sim/cli/main.cpp)
+macro(take_sources into pattern)
+  set(${into} ${sources})
+  list(FILTER ${into} INCLUDE REGEX "${pattern}")
+  list(REMOVE_ITEM sources ${${into}})
+endmacro()
+
+# What runs once for a command gains nothing from being optimised, and takes half as long to compile without.
+take_sources(once_sources "^sim/(cli|host|study|advice|report/[a-z]+)/")
+add_layer(pinsim_once -O0 ${once_sources})
 # The models are the inner loop of every run, so they are optimised in every kind of build. The files that a
 # batch of pages passes through are one unit, so that they are inlined into each other.
-file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} models/*.cpp)
-add_library(pinsim_models STATIC)
-add_by_folder(pinsim_models ${model_sources})
+take_sources(model_sources "^models/")
+add_layer(pinsim_models -O2 ${model_sources})
 set_source_files_properties(
   models/core/event_queue.cpp models/machine/memory_bus.cpp models/linux/region.cpp models/linux/rwsem.cpp
   models/linux/scheduler.cpp models/linux/task.cpp models/jobs/guest/vfio_pin.cpp
   PROPERTIES UNITY_GROUP inner_loop)
-target_include_directories(pinsim_models PUBLIC ${PROJECT_SOURCE_DIR})
-target_compile_options(pinsim_models PRIVATE -O2)
-target_link_libraries(pinsim_models PUBLIC fmt::fmt)
+# The rest runs for each point of a sweep, or each line of a file.
+add_layer(pinsim_sim "" ${sources})
 
-file(GLOB_RECURSE sim_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} sim/*.cpp)
-list(REMOVE_ITEM sim_sources sim/cli/main.cpp)
-add_library(pinsim_sim STATIC)
-add_by_folder(pinsim_sim ${sim_sources})
-target_compile_definitions(pinsim_sim PUBLIC PINSIM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(pinsim_sim PUBLIC pinsim_models nlohmann_json::nlohmann_json yaml-cpp
-                                 PRIVATE PkgConfig::SimGrid Eigen3::Eigen PkgConfig::hwloc PkgConfig::ICU
-                                         pugixml::pugixml ${csv_library})
-target_precompile_headers(pinsim_sim PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <fstream>)
+foreach(layer pinsim_once pinsim_sim)
+  target_compile_definitions(${layer} PUBLIC PINSIM_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${layer} PUBLIC nlohmann_json::nlohmann_json yaml-cpp PkgConfig::SimGrid Eigen3::Eigen
+                                        PkgConfig::hwloc PkgConfig::ICU pugixml::pugixml ${csv_library})
+  target_precompile_headers(${layer} PRIVATE <nlohmann/json.hpp> <filesystem> <fstream>)
+endforeach()
+# Of the copies of an inline function the linker keeps the first, so the best optimised must come first.
+set(layers pinsim_models pinsim_sim pinsim_once)
 
 # Eigen and CLI11 are slow to compile, so the one file that has each stands alone.
 set_source_files_properties(sim/study/least_squares.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_executable(pinsim sim/cli/main.cpp)
-target_compile_options(pinsim PRIVATE -O0)
-target_link_libraries(pinsim PRIVATE pinsim_sim CLI11::CLI11)
-# Of the copies of an inline function the linker keeps the first, so the best optimised must come first.
-target_link_options(pinsim PRIVATE
-                    LINKER:--whole-archive,$<TARGET_FILE:pinsim_models>,$<TARGET_FILE:pinsim_sim>,--no-whole-archive)
+add_library(pinsim_main OBJECT sim/cli/main.cpp)
+target_compile_options(pinsim_main PRIVATE -O0)
+target_link_libraries(pinsim_main PUBLIC pinsim_once CLI11::CLI11)
+add_executable(pinsim)
+target_link_libraries(pinsim PRIVATE ${layers} pinsim_main)
 
 # The build tree reaches configs/ as an installed program does, so no path of the checkout is compiled in.
 file(REAL_PATH ${PROJECT_BINARY_DIR} build_folder)
