@@ -78,6 +78,8 @@ void KernelSpec::declare(Keys& keys) {
       .range(1, 1e6);
   keys.flag("vfio_folios", vfio_folios, "VFIO checks, counts and unpins a huge page as one.");
   keys.flag("huge_bars", huge_bars, "VFIO maps a device's BAR by huge pages, if the VMM aligns it.");
+  keys.flag("lazy_reverse_maps", lazy_reverse_maps,
+            "KVM sets up no reverse map for the guest's pages as it starts.");
 }
 
 }  // namespace pinsim

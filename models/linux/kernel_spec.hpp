@@ -60,6 +60,7 @@ struct KernelSpec {
   int vfio_batch_pages = 512;
   bool vfio_folios = false;
   bool huge_bars = false;
+  bool lazy_reverse_maps = false;
 
   [[nodiscard]] Nanos tick_ns() const { return second / hz; }
 

@@ -70,7 +70,7 @@ constexpr std::array cost_rows{
     CostRow{"qemu_start", &S::qemu_start_ns, Form::fixed, "QEMU's own start-up: the fixed part.", 0,
             3600 * second},
     CostRow{"qemu_per_gib", &S::qemu_per_gib_ns, Form::scaled,
-            "QEMU's own start-up for each GiB of the guest."},
+            "What each GiB of the guest adds to that, without `lazy_reverse_maps`."},
     CostRow{"hugetlb_reserve_per_gib", &S::hugetlb_reserve_per_gib_ns, Form::scaled,
             "What a GiB of 2 MiB hugetlb pages adds to that, as on a host that must first grow its pool."},
 };

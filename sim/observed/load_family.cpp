@@ -43,8 +43,15 @@ class Replayed : public LoadFamily {
   [[nodiscard]] std::vector<Knob> knobs() const override {
     Knob scaling{{1}};  // at 0, threads take turns
     if (std::min(setting_.threads, setting_.cpus) > 1) scaling.levels.push_back(0.6);
-    if (seen_.per_second.usage && setting_.threads > 1 && setting_.own_cpus.size() > 1) scaling.levels.push_back(0);
-    return {scaling, delay_knob(seen_), {{0, -0.1, 0.1, 0.2, 0.35}}, {{0, 0.5, 0.8}}, background_knob(seen_)};
+    if (seen_.per_second.usage && setting_.threads > 1 && setting_.own_cpus.size() > 1)
+      scaling.levels.push_back(0);
+    // If even the quickest requests are long, the first answers come long after a refill.
+    Knob lead{{0}};
+    const double longest_lead_s = std::min(setting_.quota_s, to_seconds(seen_.log->latencies.per_mille(100)));
+    for (int tenth = 1; tenth < 10 && tenth * setting_.period_s() / 10 <= longest_lead_s; ++tenth)
+      lead.levels.push_back(tenth * setting_.period_s() / 10);
+    return {scaling,         delay_knob(seen_),      {{0, -0.1, 0.1, 0.2, 0.35}},
+            {{0, 0.5, 0.8}}, background_knob(seen_), lead};
   }
 
   [[nodiscard]] Load load(const std::vector<double>& levels, double own_share) const override {
@@ -54,7 +61,8 @@ class Replayed : public LoadFamily {
                               .tilt = levels[2],
                               .evenness = levels[3],
                               .background = load.background_cpus};
-    RecoveredWork work = recover_work(seen_, setting_, period_start_s_, guess);
+    const double refill_s = period_start_s_ - levels[5];
+    RecoveredWork work = recover_work(seen_, setting_, refill_s, guess);
     for (double& work_s : work.works_s) work_s *= own_share;
     const auto count = static_cast<double>(work.works_s.size());
     const auto mean = [count](const std::vector<double>& times) {
@@ -62,7 +70,7 @@ class Replayed : public LoadFamily {
     };
     const double first_gap_s = (work.arrivals_s.back() - work.arrivals_s.front()) / (count - 1);
     const double period_s = setting_.period_s();
-    const double first_start_s = std::fmod(period_start_s_ - work.arrivals_s.front() + first_gap_s, period_s);
+    const double first_start_s = std::fmod(refill_s - work.arrivals_s.front() + first_gap_s, period_s);
 
     const bool knows_usage = seen_.per_second.usage || setting_.work_s;
     load.keys = {{"uncertainty", {{"work", knows_usage ? drift_of_work : work_without_usage}}},

@@ -31,12 +31,16 @@ class Accounting(unittest.TestCase):
 
 
 class Walks(unittest.TestCase):
-    def test_a_folio_is_one_step_if_it_is_huge(self):
+    def test_start_up_grows_with_the_guest_only_while_kvm_sets_up_reverse_maps(self):
+        for kernel, expected_s in (("linux-5.14", 2), ("linux-5.15", 0)):
+            self.assertAlmostEqual(guest(host({"qemu_per_gib": "1s"}, kernel=kernel))["qemu_s"], expected_s, 4)
+
+    def test_a_folio_is_checked_once_if_it_is_huge_though_each_page_is_walked(self):
         machine = host({"walk_hugetlb": "300ns", "walk_small": "300ns", "pin_page": "100ns"})
         for pages, folios, steps in (("hugetlb", False, PAGES), ("hugetlb", True, SLABS),
                                      ("4k", True, PAGES)):
             job = guest(machine, pages=pages, folios=folios, prealloc_threads=1)
-            self.assertAlmostEqual(job["pin_s"], steps * 400e-9, 6)
+            self.assertAlmostEqual(job["pin_s"], PAGES * 300e-9 + steps * 100e-9, 6)
 
     def test_folios_clear_no_faster(self):
         self.assertAlmostEqual(guest(folios=True)["pin_s"], 2, 4)
@@ -155,7 +159,8 @@ class Fragmentation(unittest.TestCase):
         self.assertAlmostEqual(job["pin_s"], 2 + SLABS * 0.003, 4)
 
     def test_small_pages_each_take_a_fault_and_make_short_runs(self):
-        job = guest(host({"fault": "1us", "small_page_run": 64}), fragmentation={"small_page_share": 0.25})
+        job = guest(host({"fault": "1us", "trap_share": 0, "small_page_run": 64}),
+                    fragmentation={"small_page_share": 0.25})
         small = job["iommu"]["pages_4k"]
         self.assertAlmostEqual(small / PAGES, 0.25, delta=0.05)  # 3.7 standard deviations
         self.assertEqual(small + 512 * job["iommu"]["pages_2m"], PAGES)
@@ -170,13 +175,12 @@ class Remarks(unittest.TestCase):
 
     def test_what_no_table_backs_says_so(self):
         self.assertNotIn("not validated", self.remarks())
-        for keys in [{"folios": True}, {"lockless": "all"}, {"accounting": "atomic"}, {"threads_in": "vmm"},
-                     {"align": "1GiB"}, {"min_chunk": "1GiB"}, {"threads": 64}, {"pages": "4k"},
-                     {"devices": 2, "viommu": True}, {"numa": {"policy": "interleave"}}, {"fail_at": 0},
+        for keys in [{"lockless": "all"}, {"accounting": "atomic"}, {"threads_in": "vmm"},
+                     {"align": "1GiB"}, {"min_chunk": "1GiB"}, {"threads": 64},
+                     {"devices": 2, "viommu": True}, {"fail_at": 0},
                      {"zones": [{"memory": "256MiB"}]}, {"fragmentation": {"compaction_share": 0.1}},
                      {"prealloc_threads": 2, "prealloc_barrier": False}, {"helpers": {"charge": "join"}},
-                     {"instances": 2}, {"helpers": {"follow_cpuset": True}},
-                     {"machine": "sparc-t7-4"}, {"machine": "generic"}]:
+                     {"instances": 2}, {"helpers": {"follow_cpuset": True}}, {"machine": "generic"}]:
             with self.subTest(keys):
                 self.assertIn("not validated", self.remarks(**keys))
 

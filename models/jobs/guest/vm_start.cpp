@@ -126,7 +126,7 @@ class VmStart : public Job {
     for (const ZoneSpec& zone : spec_.zones())
       total += guest.zones.emplace_back(main.process, spec_.region_of(zone, guest.vmm), total).region.size();
     const FineNanos per_gib_ns =
-        system.costs.qemu_per_gib_ns +
+        (system.kernel.lazy_reverse_maps ? 0 : system.costs.qemu_per_gib_ns) +
         (spec_.pages == PageKind::hugetlb ? system.costs.hugetlb_reserve_per_gib_ns : 0);
     guest.qemu.start(main.task.now());
     const FineNanos work_ns =

@@ -10,8 +10,7 @@
 namespace pinsim::sched {
 
 enum class Arrival {
-  woken,  // or new: the threads of a job, and kernel threads, are made beforehand and sleep until they are
-          // needed
+  woken,  // or new: threads are made beforehand, and sleep until they are needed
   moved,  // runnable, from another CPU
 };
 

@@ -1,4 +1,5 @@
-// SCHED_IDLE, SCHED_BATCH and cpu.idle: they change who preempts and where threads wake, and not only weights.
+// SCHED_IDLE, SCHED_BATCH and cpu.idle: they change who preempts and where threads wake, and not only
+// weights.
 #include <doctest/doctest.h>
 
 #include "tests/models/linux/sched/scheduler_rig.hpp"
@@ -6,13 +7,13 @@
 namespace pinsim::sched_test {
 namespace {
 
-// Whether a thread that has slept for long takes CPU 0 from one that has only just been picked.
-bool preempts(Rig& rig, SchedAttributes sleeping, SchedAttributes running) {
+// Whether a thread that has slept for long takes CPU 0 from one that was picked a moment ago.
+bool preempts(Rig& rig, SchedAttributes sleeping, SchedAttributes running, Nanos moment = 100 * us) {
   sleeping.affinity = running.affinity = {0};
   Spinner& sleeper = rig.start(sleeping, 1 * us);
   rig.run_until(second);
   rig.start(running);
-  rig.run_until(second + 100 * us);
+  rig.run_until(second + moment);
   sleeper.wake_for(never);
   return sleeper.state() == RunState::running;
 }
@@ -29,7 +30,8 @@ TEST_CASE("an idle thread or cgroup weighs 3, whatever its nice value") {
   }
 }
 
-TEST_CASE("an idle thread or cgroup makes way at once, even for a thread that could not preempt by its lead") {
+TEST_CASE(
+    "an idle thread or cgroup makes way at once, even for a thread that could not preempt by its lead") {
   for (KernelSpec kernel : {cfs(), eevdf(), flat_eevdf()}) {
     kernel.wakeup_granularity_ns = second;
     Rig by_normal(flat(8), kernel);
@@ -44,7 +46,7 @@ TEST_CASE("an idle thread or cgroup makes way at once, even for a thread that co
 TEST_CASE("a batch or an idle thread never preempts as it wakes") {
   for (const SchedPolicy policy : {SchedPolicy::normal, SchedPolicy::batch, SchedPolicy::idle}) {
     Rig rig(flat(8));
-    CHECK(preempts(rig, {.policy = policy}, {}) == (policy == SchedPolicy::normal));
+    CHECK(preempts(rig, {.policy = policy}, {}, 50 * ms) == (policy == SchedPolicy::normal));
   }
 }
 
