@@ -19,6 +19,7 @@ namespace {
 constexpr std::size_t tried_seeds = 3;
 constexpr std::size_t judged_seeds = 5;
 constexpr double least_gain = 0.25;  // in misfit, for a knob to leave its first level
+constexpr double least_gain_for_a_seed = 4;
 constexpr double background_interval_s = 0.02;
 constexpr std::array load_keys{
     "work",         "work_distribution", "work_spread", "work_samples", "delay_samples",
@@ -170,9 +171,18 @@ class Search {
     return family_->load(best_, own_share_);
   }
 
-  std::vector<ObservedFit::Row> judge(const Load& load) const {
-    return comparison_.rows(simulate_all(
-        judged_seeds, [&](std::size_t seed) { return blank_.simulate_with(load, seed, false); }));
+  struct Judgement {
+    std::vector<ObservedFit::Row> rows;
+    std::size_t likest_seed;  // 0, unless another's run is clearly more like the observed one
+  };
+
+  [[nodiscard]] Judgement judge(const Load& load) const {
+    const std::vector<Trial> trials =
+        simulate_all(judged_seeds, [&](std::size_t seed) { return blank_.simulate_with(load, seed, false); });
+    const auto likest = std::ranges::min_element(trials, {}, [&](const Trial& trial) {
+      return comparison_.misfit(trial) + (&trial == &trials.front() ? 0 : least_gain_for_a_seed);
+    });
+    return {comparison_.rows(trials), static_cast<std::size_t>(likest - trials.begin())};
   }
 
  private:
@@ -251,8 +261,11 @@ ObservedFit fit_observed(Node document, const std::vector<std::string>& paths,
   const Observation seen = read_observation(paths, blank.setting(), options, fit.remarks);
   Search search(blank, seen, options.pool);
   Load load = search.best_load();
-  fit.rows = search.judge(load);
+  auto [rows, likest_seed] = search.judge(load);
+  fit.rows = std::move(rows);
   fit.document = blank.with(load);
+  if (likest_seed > 0)
+    fit.document.put(node_of("seed", resolve(fit.document).seed + static_cast<std::int64_t>(likest_seed)));
   fit.found = load.found;
   if (const std::optional<double> duration_s = blank.setting().duration_s;
       load.keys.contains("replay") && duration_s && *duration_s < 0.9 * load.run_s)

@@ -56,12 +56,13 @@ class Replayed : public LoadFamily {
 
   [[nodiscard]] Load load(const std::vector<double>& levels, double own_share) const override {
     Load load{.background_cpus = levels[4] * seen_.per_second.usage.value_or(0)};
-    const RecoveryGuess guess{.delay_s = levels[1],
+    const double lead_s = levels[5];  // it explains what a delay would
+    const RecoveryGuess guess{.delay_s = lead_s > 0 ? 0 : levels[1],
                               .scaling = levels[0],
                               .tilt = levels[2],
                               .evenness = levels[3],
                               .background = load.background_cpus};
-    const double refill_s = period_start_s_ - levels[5];
+    const double refill_s = period_start_s_ - lead_s;
     RecoveredWork work = recover_work(seen_, setting_, refill_s, guess);
     for (double& work_s : work.works_s) work_s *= own_share;
     const auto count = static_cast<double>(work.works_s.size());

@@ -32,8 +32,8 @@ class Accounting(unittest.TestCase):
 
 class Walks(unittest.TestCase):
     def test_start_up_grows_with_the_guest_only_while_kvm_sets_up_reverse_maps(self):
-        for kernel, expected_s in (("linux-5.14", 2), ("linux-5.15", 0)):
-            self.assertAlmostEqual(guest(host({"qemu_per_gib": "1s"}, kernel=kernel))["qemu_s"], expected_s, 4)
+        for kernel, expected_s in (("linux-5.14", 0.02), ("linux-5.15", 0)):
+            self.assertAlmostEqual(guest(host({"qemu_per_gib": "10ms"}, kernel=kernel))["qemu_s"], expected_s, 4)
 
     def test_a_folio_is_checked_once_if_it_is_huge_though_each_page_is_walked(self):
         machine = host({"walk_hugetlb": "300ns", "walk_small": "300ns", "pin_page": "100ns"})
