@@ -12,9 +12,13 @@ namespace {
 constexpr std::int64_t least_cycle = 8;           // rounds of each thread in a block
 constexpr std::int64_t least_block_rounds = 128;  // of all threads
 constexpr double most_standard_error = 0.015;     // of the rate, by the means of blocks
-constexpr double patient_rounds = 4'000;          // in a longer window, so much more error is put up with
+constexpr double patient_rounds = 2'500;          // in a longer window, so much more error is put up with
 constexpr double lock_bound_share = 0.05;  // asleep for more than this, a thread's own rate is mostly luck
 constexpr double rounds_for_luck = 128;    // of each such thread, before the longest waits have been seen
+constexpr double rounds_in_drift = 1'000;  // a window's least
+constexpr double skip_per_window = 8;      // in a drift, in lengths of the window
+constexpr double rounds_per_slice = 200;
+constexpr int least_asleep_part = 200;
 constexpr double least_skipped_rounds = 16;
 constexpr std::int64_t spare_rounds = 2;  // a thread may be in the middle of one when the plan is made
 
@@ -35,10 +39,29 @@ void Sampler::disturb() {
   rounds_to_go_ = 0;
 }
 
-void Sampler::on_state_change(const Task& task, bool lost_cpu) {
-  const bool is_bystander = task.sampled == nullptr;
-  const auto is_its_kin = [&task](const Member& member) { return &member.task.group == &task.group; };
-  if (is_bystander ? std::ranges::any_of(members_, is_its_kin) : lost_cpu) disturb();
+void Sampler::note_move() {
+  if (phase_ == Phase::skipping) {
+    events_.arm(skip_end_, events_.now());
+    phase_ = Phase::steady;
+  }
+  moved_ = drifts_ = true;
+}
+
+// A thread that is moved loses its CPU for no time at all.
+void Sampler::on_state_change(const Task& task, RunState before) {
+  Member* const member = task.sampled;
+  if (member == nullptr) {
+    if (std::ranges::any_of(members_,
+                            [&task](const Member& other) { return &other.task.group == &task.group; }))
+      disturb();
+  } else if (task.state() == RunState::throttled) {
+    disturb();
+  } else if (before == RunState::running && task.state() == RunState::queued) {
+    member->lost_cpu_at = events_.now();
+    note_move();
+  } else if (std::exchange(member->lost_cpu_at, never) < events_.now()) {
+    disturb();
+  }
 }
 
 void Sampler::count_other_flows(int change) {
@@ -55,19 +78,26 @@ void Sampler::forget_leavers() {
   disturb();
 }
 
-bool Sampler::end_round(Member& member, std::uint64_t state) {
+bool Sampler::end_round(Member& member, int kind) {
   ++simulated_rounds_;
   ++member.lead;
   ++member.rounds;
   member.rounds_ns += events_.now() - std::exchange(member.last_round_at, events_.now());
   if (between_loops_ > 0) forget_leavers();
-  if (std::exchange(member.state, state) != state) disturb();
+  if (std::exchange(member.cpu, member.task.cpu()) != member.task.cpu()) {
+    member.rounds_since_move = 0;
+    note_move();
+  }
+  // After a move, a round or two find their memory on another node.
+  const bool has_settled = member.rounds_since_move++ > spare_rounds;
+  if ((std::exchange(member.kind, kind) != kind && has_settled) || member.task.clock_slowdown() > 1)
+    disturb();
   if (phase_ == Phase::skipping) return true;
   if (phase_ == Phase::warming && rounds_to_go_ == 0)
     rounds_to_go_ = std::max(least_cycle * std::ssize(members_), least_block_rounds);
   if (--rounds_to_go_ > 0 || skip_end_.armed()) return false;
 
-  if (phase_ == Phase::warming) {
+  if (phase_ == Phase::warming || (phase_ == Phase::steady && drifts_ && events_.now() >= trusted_until_)) {
     begin_window();
   } else if (phase_ == Phase::measuring) {
     end_block();
@@ -90,6 +120,7 @@ void Sampler::begin_window() {
     if (!jobs_.contains(&ledger)) jobs_[&ledger].totals = ledger.totals();
   }
   blocks_ns_.clear();
+  drifts_ = std::exchange(moved_, false);
   phase_ = Phase::measuring;
   rounds_to_go_ = block_rounds();
   block_began_at_ = events_.now();
@@ -100,28 +131,33 @@ void Sampler::end_block() {
   rounds_to_go_ = block_rounds();
   if (!is_rate_known()) return;
   settle_rates();
+  trusted_until_ =
+      events_.now() + round_to_nanos(skip_per_window * std::reduce(blocks_ns_.begin(), blocks_ns_.end()));
   phase_ = Phase::steady;
 }
 
-// With few blocks their variance is itself unsure, so they must agree the more closely.
 bool Sampler::is_rate_known() const {
   const auto count = static_cast<double>(blocks_ns_.size());
+  const double rounds = count * static_cast<double>(block_rounds());
   const auto is_unfit = [](const Member& member) {
-    return member.rounds < least_cycle || may_be_throttled(member.task);
+    return member.rounds < least_cycle || member.lost_cpu_at != never || may_be_throttled(member.task);
   };
-  if (count < 2 || other_flows_ > 0) return false;
+  const bool sleeps = std::ranges::any_of(jobs_, [](const auto& job) {
+    return job.first->asleep_share(job.first->totals().since(job.second.totals)) > lock_bound_share;
+  });
+  if (other_flows_ > 0 || std::ranges::any_of(members_, is_unfit) ||
+      (sleeps && rounds < rounds_for_luck * static_cast<double>(members_.size())))
+    return false;
+  if (drifts_) return rounds >= rounds_in_drift;
+  if (count < 2) return false;
+
   const double mean = std::reduce(blocks_ns_.begin(), blocks_ns_.end()) / count;
   double squares = 0;
   for (const double block_ns : blocks_ns_) squares += (block_ns - mean) * (block_ns - mean);
   const double standard_error = std::sqrt(squares / (count - 1) / count) / mean;
-  const bool sleeps = std::ranges::any_of(jobs_, [](const auto& job) {
-    return job.first->asleep_share(job.first->totals().since(job.second.totals)) > lock_bound_share;
-  });
-  const double rounds = count * static_cast<double>(block_rounds());
-  const bool is_long_enough = !sleeps || rounds >= rounds_for_luck * static_cast<double>(members_.size());
-  const double allowed = most_standard_error * std::clamp(rounds / patient_rounds, 1.0, 3.0);
-  return standard_error * (1 + 2 / (count - 1)) < allowed && is_long_enough &&
-         std::ranges::none_of(members_, is_unfit);
+  // With few blocks their variance is itself unsure, so they must agree the more closely.
+  return standard_error * (1 + 2 / (count - 1)) <
+         most_standard_error * std::clamp(rounds / patient_rounds, 1.0, 3.0);
 }
 
 void Sampler::settle_rates() {
@@ -152,7 +188,8 @@ void Sampler::plan_skip() {
     leads[&member.task.group].first += member.lead;
     ++leads[&member.task.group].second;
   }
-  auto length_ns = static_cast<FineNanos>(run_ends_at_ - events_.now() - 1);
+  auto length_ns =
+      static_cast<FineNanos>(std::min(run_ends_at_ - 1, drifts_ ? trusted_until_ : never) - events_.now());
   FineNanos longest_round_ns = 0;
   for (Member& member : members_) {
     const auto [all_leads, threads] = leads[&member.task.group];
@@ -168,20 +205,8 @@ void Sampler::plan_skip() {
   }
   if (length_ns < least_skipped_rounds * longest_round_ns) return;
   phase_ = Phase::skipping;
-  share_out_sleep(round_to_nanos(length_ns));
+  slice_ns_ = round_to_nanos(std::min(rounds_per_slice * longest_round_ns, length_ns / 4));
   events_.arm_after(skip_end_, round_to_nanos(length_ns));
-}
-
-// As many of a job's threads sleep as did on average, and so as many CPUs stay busy.
-void Sampler::share_out_sleep(Nanos length) {
-  std::map<const Ledger*, double> sleepers;
-  for (const Member& member : members_)
-    sleepers[&member.task.group.ledger] += jobs_[&member.task.group.ledger].asleep_share;
-  for (Member& member : members_) {
-    double& left = sleepers[&member.task.group.ledger];
-    member.asleep_ns = round_to_nanos(std::clamp(left--, 0.0, 1.0) * static_cast<double>(length));
-  }
-  members_.splice(members_.end(), members_, members_.begin());  // so that they take turns
 }
 
 void Sampler::end_skip() {
@@ -225,20 +250,28 @@ SampledLoop::~SampledLoop() {
   ++sampler_.between_loops_;
 }
 
-bool SampledLoop::end_round(int kind) {
-  const Task& task = member_->task;
-  const auto cold = static_cast<std::uint64_t>(task.clock_slowdown() > 1);
-  return sampler_.end_round(
-      *member_, static_cast<std::uint64_t>(kind) << 32 | static_cast<std::uint64_t>(task.cpu()) << 1 | cold);
-}
+bool SampledLoop::end_round(int kind) { return sampler_.end_round(*member_, kind); }
 
+// Threads that queue for a lock sleep in convoys. If some slept throughout, the balancer would see a lasting
+// imbalance where there is none. So in each slice all sleep, and then all run.
 Stretch SampledLoop::skip() {
   using Parked = Sampler::Member::Parked;
-  member_->parked = Parked::asleep;
-  co_await member_->task.sleep_for(member_->asleep_ns, Activity::skipped);
-  if (member_->parked == Parked::no) co_return;
-  member_->parked = Parked::spinning;
-  co_await member_->task.spin(Activity::skipped);
+  Task& task = member_->task;
+  const Nanos slice_ns = sampler_.slice_ns_;
+  const Nanos asleep_ns =
+      round_to_nanos(sampler_.jobs_[&task.group.ledger].asleep_share * static_cast<double>(slice_ns));
+  do {
+    const Nanos left_ns = slice_ns - (task.now() % slice_ns);
+    const bool sleeps = left_ns <= asleep_ns;
+    member_->parked = sleeps ? Parked::asleep : Parked::spinning;
+    if (sleeps) {
+      co_await task.sleep_for(left_ns, Activity::skipped);
+    } else if (asleep_ns * least_asleep_part < slice_ns) {
+      co_await task.spin(Activity::skipped);
+    } else {
+      co_await task.spin_until(task.now() + left_ns - asleep_ns, Activity::skipped);
+    }
+  } while (member_->parked != Parked::no);
 }
 
 }  // namespace pinsim

@@ -1,6 +1,7 @@
 // `fast`: threads that repeat a round of work are simulated in full until their rate is known, and then skip
 // ahead at that rate. They stay with the scheduler meanwhile, running or asleep in the measured proportion. A
 // skip is planned to end before anything runs out, and whatever else changes the state ends it at once.
+// While the scheduler is still moving threads about, the rate drifts, so it is measured again and again.
 #pragma once
 
 #include <functional>
@@ -11,6 +12,7 @@
 #include "models/core/event_queue.hpp"
 #include "models/core/stretch.hpp"
 #include "models/linux/ledger.hpp"
+#include "models/linux/scheduler.hpp"
 
 namespace pinsim {
 
@@ -23,14 +25,16 @@ class Sampler {
   struct Member {
     Task& task;
     SampledLoop* loop = nullptr;
-    std::uint64_t state = 0;  // what its rate depends on
+    int kind = 0;  // of its last round
+    int cpu = -1;
+    int rounds_since_move = 0;
+    Nanos lost_cpu_at = never;
     Nanos last_round_at = 0;
     std::int64_t rounds = 0;  // in the window
     Nanos rounds_ns = 0;
     FineNanos round_ns = 0;  // once known
     double lead = 0;         // in rounds since the last skip
     double credit = 0;       // rounds that it is owed, or is ahead by luck
-    Nanos asleep_ns = 0;     // in the skip
     enum class Parked { no, asleep, spinning } parked = Parked::no;
   };
 
@@ -38,7 +42,7 @@ class Sampler {
 
   // What tasks tell it.
   void disturb();
-  void on_state_change(const Task& task, bool lost_cpu);
+  void on_state_change(const Task& task, RunState before);
   void count_other_flows(int change);
 
   [[nodiscard]] std::int64_t skipped_rounds() const { return skipped_rounds_; }
@@ -55,7 +59,8 @@ class Sampler {
     double asleep_share = 0;
   };
 
-  bool end_round(Member& member, std::uint64_t state);
+  bool end_round(Member& member, int kind);
+  void note_move();
   void forget_leavers();
   [[nodiscard]] std::int64_t block_rounds() const;
   void begin_window();
@@ -63,7 +68,6 @@ class Sampler {
   [[nodiscard]] bool is_rate_known() const;
   void settle_rates();
   void plan_skip();
-  void share_out_sleep(Nanos length);
   void end_skip();
 
   EventQueue& events_;
@@ -76,8 +80,13 @@ class Sampler {
   std::int64_t rounds_to_go_ = 0;  // until the next decision
   Nanos block_began_at_ = 0;
   std::vector<double> blocks_ns_;
+  bool moved_ = false;       // some thread, since the window began
+  bool drifts_ = false;      // some thread moved in this window, or after the last
+  Nanos trusted_until_ = 0;  // a drifting rate
   std::map<Ledger*, JobSample> jobs_;
   Event skip_end_ = Event::calling<&Sampler::end_skip>(this);
+
+  Nanos slice_ns_ = 0;  // of a skip
 
   std::int64_t skipped_rounds_ = 0;
   std::int64_t simulated_rounds_ = 0;

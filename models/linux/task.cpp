@@ -137,8 +137,7 @@ void Task::resume() {
 
 void Task::on_state_change(RunState before) {
   if (is_watched_) [[unlikely]] {
-    system.sampler.on_state_change(*this, state() == RunState::throttled ||
-                                              (before == RunState::running && state() == RunState::queued));
+    system.sampler.on_state_change(*this, before);
   }
   if (before == RunState::running) {
     if (step_ != Step::asleep || !held.empty()) hold_still();

@@ -126,7 +126,9 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   Wait spin_until(Nanos time, Activity activity) {
     return time <= now()
                ? Wait()
-               : compute_slowly(round_to_nanos(static_cast<FineNanos>(time - now()) * speed_), activity);
+               : compute_slowly(
+                     std::max<Nanos>(round_to_nanos(static_cast<FineNanos>(time - now()) * speed_), 1),
+                     activity);
   }
   Wait sleep_for(Nanos time, Activity activity = Activity::asleep);
   void cut_sleep_short() {

@@ -277,7 +277,7 @@ void Core::check_preemption(const TaskEntity& arrived) {
 
 void Core::fork(TaskEntity& task, int parent_cpu) {
   assign(task, placement_.at_fork(task, domains_.cpu(parent_cpu >= 0 ? parent_cpu : task.owner.cpu())));
-  count_awake(task, 1);
+  count_awake(task, 1, true);
   admit(task, Arrival::woken);
 }
 

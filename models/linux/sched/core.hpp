@@ -113,7 +113,7 @@ class Core {
   void reweight(Entity& entity, double load);
   void refresh_group_weights(RunQueue& lowest);
   void refresh_weights(TaskEntity& task);  // a runnable one
-  void count_awake(TaskEntity& task, int change) const;
+  void count_awake(TaskEntity& task, int change, bool is_new = false) const;
 
   // In throttling.cpp.
   [[nodiscard]] bool must_wait(const TaskEntity& task) const;

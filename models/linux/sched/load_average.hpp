@@ -11,6 +11,12 @@ namespace pinsim::sched {
 
 class LoadAverage {
  public:
+  static LoadAverage steady_at(std::int64_t level) {
+    LoadAverage average;
+    average.level_ = level;
+    return average;
+  }
+
   [[nodiscard]] std::int64_t level() const { return level_; }
   [[nodiscard]] double at(Nanos now) const { return static_cast<double>(level_) + gap_at(now); }
 

@@ -122,7 +122,10 @@ double Pull::load_to_take_from(const Domain& busiest) const {
   if (theirs <= own * (fill_of(own_) == Fill::overloaded ? margin : 1 + rounding)) return 0;
   const double mean = mean_load(*own_.parent, core_.now());
   if (own * (1 + rounding) >= mean) return 0;
-  return std::min((theirs - mean) * busiest.size(), (mean - own) * own_.size());
+  const double room = (mean - own) * own_.size();
+  // Heavy threads with CPUs of their own can lift the mean above both. The kernel's unsigned excess then
+  // wraps round.
+  return theirs < mean * (1 + rounding) ? room : std::min((theirs - mean) * busiest.size(), room);
 }
 
 // task_hot(), and cache_nice_tries

@@ -67,12 +67,12 @@ void Core::refresh_weights(TaskEntity& task) {
   if (task.queue != task.home) reweight(task, load_of(task, now()));
 }
 
-// The thread has woken or gone to sleep.
-void Core::count_awake(TaskEntity& task, int change) const {
+// The thread has woken or gone to sleep. A new one counts in full at once: init_entity_runnable_average().
+void Core::count_awake(TaskEntity& task, int change, bool is_new) const {
   if (task.group->parent == nullptr) return;
   const Weight weight = change * task.own_weight;
   for (LoadAverage* load : {&task.load, &task.home->load, &task.group->load}) {
-    load->move_level(weight, now());
+    is_new ? load->add(LoadAverage::steady_at(weight), now()) : load->move_level(weight, now());
   }
   task.group->count_awake(change, now());
 }
