@@ -60,9 +60,9 @@ class Rwsem : public Lock {
   [[nodiscard]] bool past_deadline(const Waiter& waiter) const;
   [[nodiscard]] bool may_spin(const Task& task) const;
 
-  void grant(Task& task, LockMode mode) {
+  [[gnu::always_inline]] void grant(Task& task, LockMode mode) {
     invariant(writer_ == nullptr && (mode == LockMode::read || readers_ == 0), "a writer holds a lock alone");
-    task.held.emplace_back(this, mode, task.now());
+    task.held.push_back({this, mode, task.now()});
     if (mode == LockMode::read) {
       ++readers_;
     } else {

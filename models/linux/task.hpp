@@ -146,11 +146,13 @@ class Task final : public SchedTask, private MemoryBus::Flow {
 
   Claim wanted;
   std::vector<Claim> held;
+
   void release(const Lock& lock, LockClass::Side& stats) {
     auto claim = std::prev(held.end());
     while (claim->lock != &lock) --claim;
     stats.holds.add(now() - claim->since);
-    held.erase(claim);
+    *claim = held.back();
+    held.pop_back();
   }
 
   // The ledger counts a thread from its start until it is joined, unless it stands aside.

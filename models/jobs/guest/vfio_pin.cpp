@@ -263,10 +263,7 @@ class ChunkPin {
   [[nodiscard]] bool takes_pmd_lock() const { return batch_.locks && walks_thp_by_page_; }
 
   [[nodiscard]] bool may_go_lockless(Range batch) const {
-    using Lockless = PinSpec::Lockless;
-    const bool allowed = spec_.lockless == Lockless::all ||
-                         (spec_.lockless == Lockless::caller && !task_.attributes().kernel_thread);
-    return allowed && region_.present(batch.start) && region_.present(batch.end - 1);
+    return tries_lockless_ && region_.present(batch.start) && region_.present(batch.end - 1);
   }
 
   [[nodiscard]] bool is_fault_injected_in(Range range) const {
@@ -340,6 +337,9 @@ class ChunkPin {
   const bool charges_ = spec_.accounting != PinSpec::Accounting::upfront;
   const bool walks_thp_by_page_ =
       region_.pages() == PageKind::thp && !task_.system.kernel.gup_whole_thp && !pinner_.folios;
+  const bool tries_lockless_ =
+      spec_.lockless == PinSpec::Lockless::all ||
+      (spec_.lockless == PinSpec::Lockless::caller && !task_.attributes().kernel_thread);
   const bool caches_ = charges_ && spec_.locked_vm_cache_pages > 0;
 
   Batch batch_;
