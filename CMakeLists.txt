@@ -24,6 +24,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # not there.
   add_compile_options(-Wno-subobject-linkage -Wno-array-bounds -Wno-restrict -Wno-stringop-overflow
                       -Wno-stringop-overread -Wno-use-after-free -Wno-maybe-uninitialized)
+  # It collects its garbage less often, which saves a tenth of its time and keeps it under 1 GiB.
+  add_compile_options(--param=ggc-min-heapsize=524288)
 endif()
 if(PINSIM_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -46,11 +48,15 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
-# Each folder is compiled as one unit, since most of a file's cost is its headers.
+# Each folder is compiled as one unit, since most of a file's cost is its headers. Small ones join a neighbour.
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 function(add_by_folder target)
   foreach(file ${ARGN})
     get_filename_component(folder ${file} DIRECTORY)
+    string(REGEX REPLACE "^(sim/host/import/shell|sim/host)$" sim/host/import folder ${folder})
+    string(REGEX REPLACE "^(sim/logs|sim/report)$" sim/io folder ${folder})
+    string(REGEX REPLACE "^(models/core|models/machine)$" models/linux folder ${folder})
+    string(REGEX REPLACE "^(models/jobs|models/jobs/parallel)$" models/jobs/steps folder ${folder})
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
   endforeach()
@@ -78,7 +84,7 @@ macro(take_sources into pattern)
 endmacro()
 
 # What runs once for a command gains nothing from being optimised, and takes half as long to compile without.
-take_sources(once_sources "^sim/(cli|host|study|advice|report/[a-z]+)/")
+take_sources(once_sources "^sim/(cli|host|study|advice|observed|report/[a-z]+)/")
 add_layer(pinsim_once -O0 ${once_sources})
 # The models are the inner loop of every run, so they are optimised in every kind of build. The files that a
 # batch of pages passes through are one unit, so that they are inlined into each other.

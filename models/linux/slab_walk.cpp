@@ -9,7 +9,7 @@ bool SlabWalk::can_skip() const {
   const bool is_fragmented =
       spec.fragmentation.small_page_share > 0 || spec.fragmentation.compaction_share > 0;
   return spec.pages != PageKind::gigantic && !is_fragmented &&
-         !(faults_ && spec.numa.policy == NumaSpec::Policy::interleave);
+         (!faults_ || spec.numa.policy != NumaSpec::Policy::interleave);
 }
 
 int SlabWalk::kind_of_round() {

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cctype>
 
-
 #include "sim/advice/search.hpp"
 #include "sim/io/text.hpp"
 #include "sim/scenario/document.hpp"
@@ -28,7 +27,8 @@ bool has_goal(const JobSpec& job) {
 
 // What a fit adds for the CPU time that no request explains. Nobody waits for it.
 bool is_background(const JobSpec& job, const Scenario& scenario) {
-  return std::ranges::any_of(scenario.jobs, [&job](const JobSpec& other) { return job.name == other.name + "_background"; });
+  return std::ranges::any_of(scenario.jobs,
+                             [&job](const JobSpec& other) { return job.name == other.name + "_background"; });
 }
 
 // Types with an adviser of their own are what users ask about: beside them, other jobs are neighbours.
@@ -37,7 +37,8 @@ std::vector<const JobSpec*> choose_patients(const Scenario& scenario, const std:
   std::vector<std::string> names;
   for (const JobSpec& job : scenario.jobs) {
     names.push_back(job.name);
-    if (has_goal(job) && (named.empty() ? !is_background(job, scenario) : named == job.name)) patients.push_back(&job);
+    if (has_goal(job) && (named.empty() ? !is_background(job, scenario) : named == job.name))
+      patients.push_back(&job);
   }
   if (!named.empty() && std::ranges::count(names, named) == 0)
     throw InputError(fmt::format("--job: there is no job {}{}", excerpt(named), did_you_mean(named, names)));

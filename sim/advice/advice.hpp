@@ -21,8 +21,8 @@ struct AdviceRequest {
   Node document;
   std::map<std::string, JobFile> files;   // by job
   std::vector<std::string> placeholders;  // jobs that stand in for a load that no file describes
-  std::vector<std::string> guessed;  // keys whose values no file gives
-  std::string job;  // to advise on; empty: those that suggest themselves
+  std::vector<std::string> guessed;       // keys whose values no file gives
+  std::string job;                        // to advise on; empty: those that suggest themselves
   std::string figure;                     // in place of each job's own goal
   bool with_intervals = false;
   PoolOptions pool;

@@ -60,9 +60,11 @@ EditTexts edit_texts(const Candidate& candidate, const std::string& format) {
   std::vector<EditLines> on_host;
   for (const Change& change : candidate) {
     const Node* formats = edits.find(change.edit);
-    const auto add = [&](std::vector<EditLines>& blocks, const std::string& name, const std::string& opening = "") {
+    const auto add = [&](std::vector<EditLines>& blocks, const std::string& name,
+                         const std::string& opening = "") {
       const Node* lines = formats != nullptr ? formats->find(name) : nullptr;
-      if (lines != nullptr) merge_block(blocks, split(trimmed(opening + filled_in(lines->text, change)), '\n'));
+      if (lines != nullptr)
+        merge_block(blocks, split(trimmed(opening + filled_in(lines->text, change)), '\n'));
       return lines != nullptr;
     };
     if (!format.empty() && !add(in_file, format)) add(on_host, "cgroup", "# in its cgroup's directory:\n");

@@ -63,7 +63,7 @@ bool is_scenario(const std::string& path) {
   } catch (const InputError&) {
     is_one = text.starts_with("jobs:") || text.find("\njobs:") != std::string::npos;
   }
-  std::rewind(stdin);
+  std::fseek(stdin, 0, SEEK_SET);
   return is_one;
 }
 
@@ -80,7 +80,9 @@ AdviceRequest read_descriptions(const std::vector<std::string>& paths) {
   if (const auto scenario = std::ranges::find_if(paths, is_scenario); scenario != paths.end()) {
     AdviceRequest request{.document = load_scenario(*scenario)};
     if (paths.size() > 1)
-      throw InputError(source_name(*scenario) + ": a scenario has its own machine and limits; only counters and logs may come with it");
+      throw InputError(
+          source_name(*scenario) +
+          ": a scenario has its own machine and limits; only counters and logs may come with it");
     return request;
   }
   host::Imported imported = host::import_files(paths);
@@ -102,16 +104,19 @@ double misfit_of(const ObservedFit& fit) {
 }
 
 // A placeholder's threads are invented too. So unless the user gives them, a large pool is tried as well.
-void fit_load(AdviceRequest& request, const std::vector<std::string>& observed, const std::vector<Override>& sets,
-              ObservedOptions options) {
+void fit_load(AdviceRequest& request, const std::vector<std::string>& observed,
+              const std::vector<Override>& sets, ObservedOptions options) {
   if (!request.placeholders.empty()) request.document.take("duration");
   request.document = Sweep::single(std::move(request.document), sets).document_at(0);
   ObservedFit fit = fit_observed(request.document, observed, options);
   const std::string threads = "jobs." + fit.job + ".threads";
-  if (std::erase(request.placeholders, fit.job) > 0 && std::ranges::count(sets, threads, &Override::path) == 0) {
+  if (std::erase(request.placeholders, fit.job) > 0 &&
+      std::ranges::count(sets, threads, &Override::path) == 0) {
     options.job = fit.job;
     if (std::ranges::all_of(observed, can_be_reread)) {
-      ObservedFit other = fit_observed(with_overrides(request.document, {make_override(threads, large_pool, "advice")}), observed, options);
+      ObservedFit other =
+          fit_observed(with_overrides(request.document, {make_override(threads, large_pool, "advice")}),
+                       observed, options);
       if (misfit_of(other) <= misfit_of(fit)) fit = std::move(other);
     }
     request.guessed.push_back(threads);
@@ -122,7 +127,8 @@ void fit_load(AdviceRequest& request, const std::vector<std::string>& observed, 
          .text = fmt::format("{} serves with {} threads; --set {}=N would tell.", fit.job, count, threads)});
   }
   if (Node* assumptions = fit.document.find("assumptions")) {
-    std::erase_if(assumptions->children, [](const Node& text) { return text.text.starts_with("The `cpu` jobs"); });
+    std::erase_if(assumptions->children,
+                  [](const Node& text) { return text.text.starts_with("The `cpu` jobs"); });
   }
   request.fit = observed_fit_text(fit);
   request.warnings = fit.remarks.warnings;
@@ -150,7 +156,8 @@ AdviceRequest read_advice_inputs(const std::vector<std::string>& paths, std::vec
     }
   }
   if (descriptions.empty())
-    throw InputError("counters and logs have no limit in them; add the manifest, the cgroup's directory or a scenario");
+    throw InputError(
+        "counters and logs have no limit in them; add the manifest, the cgroup's directory or a scenario");
   AdviceRequest request = read_descriptions(descriptions);
   if (!observed.empty()) {
     try {

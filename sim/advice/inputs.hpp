@@ -10,8 +10,8 @@
 
 namespace pinsim {
 
-// `paths` are one scenario, or anything that `import` takes. Counters and logs, among them or in `observed`, are
-// fitted. Throws InputError.
+// `paths` are one scenario, or anything that `import` takes. Counters and logs, among them or in `observed`,
+// are fitted. Throws InputError.
 AdviceRequest read_advice_inputs(const std::vector<std::string>& paths, std::vector<std::string> observed,
                                  const std::vector<Override>& sets, const ObservedOptions& options);
 

@@ -66,7 +66,8 @@ std::set<std::string> levers_of(const Candidate& candidate) {
 }
 
 bool undoes_itself(const Candidate& candidate) {
-  return std::ranges::any_of(candidate, [&](const Change& change) { return levers_of(candidate).contains(change.undone_by); });
+  return std::ranges::any_of(
+      candidate, [&](const Change& change) { return levers_of(candidate).contains(change.undone_by); });
 }
 
 // A change takes the place of an earlier one of its lever, and inherits the settings that it was made under.
@@ -103,7 +104,12 @@ Settings settings_of(const Candidate& candidate) {
 
 bool is_mainline(const Candidate& candidate) { return std::ranges::all_of(candidate, &Change::mainline); }
 
-CureSearch::CureSearch(Laboratory& laboratory, std::string job, const std::string& figure, std::vector<std::string> guessed) : laboratory_(laboratory), job_(std::move(job)), figure_("jobs." + job_ + "." + figure), guessed_(std::move(guessed)) {}
+CureSearch::CureSearch(Laboratory& laboratory, std::string job, const std::string& figure,
+                       std::vector<std::string> guessed)
+    : laboratory_(laboratory),
+      job_(std::move(job)),
+      figure_("jobs." + job_ + "." + figure),
+      guessed_(std::move(guessed)) {}
 
 double CureSearch::cost(const Laboratory::Run& run) {
   const Trial& trial = laboratory_.trial(run);
@@ -125,8 +131,11 @@ std::vector<Candidate> CureSearch::steps_from(const Candidate& start, bool with_
   std::vector<Candidate> steps =
       ask_adviser(*laboratory_.scenario(set), job_, laboratory_.trial({set, 0, true}));
   std::erase_if(steps, [&](const Candidate& step) {
-    const auto is_guessed = [this](const Setting& setting) { return std::ranges::count(guessed_, setting.path) > 0; };
-    return (!with_patches && !is_mainline(step)) || std::ranges::any_of(settings_of(step), is_guessed) || settings_of(joined(start, step)) == set || undoes_itself(joined(start, step));
+    const auto is_guessed = [this](const Setting& setting) {
+      return std::ranges::count(guessed_, setting.path) > 0;
+    };
+    return (!with_patches && !is_mainline(step)) || std::ranges::any_of(settings_of(step), is_guessed) ||
+           settings_of(joined(start, step)) == set || undoes_itself(joined(start, step));
   });
   std::vector<Laboratory::Run> runs;
   runs.reserve(steps.size());
@@ -215,7 +224,8 @@ std::vector<Candidate> CureSearch::cures() {
   const auto keep = [&](const Candidate& longer) {
     const Candidate combination = pruned(longer);
     const auto does_as_well = [&](const Candidate& other) {
-      return levers_of(other) == levers_of(combination) && gain(sampled_cost(other), sampled_cost(combination)) < least_gain;
+      return levers_of(other) == levers_of(combination) &&
+             gain(sampled_cost(other), sampled_cost(combination)) < least_gain;
     };
     if (std::ranges::none_of(found, does_as_well)) found.push_back(combination);
   };

@@ -18,7 +18,8 @@ bool is_mainline(const Candidate& candidate);
 class CureSearch {
  public:
   // `figure` is the job's own, without jobs.NAME in front. No cure sets a key whose value was only `guessed`.
-  CureSearch(Laboratory& laboratory, std::string job, const std::string& figure, std::vector<std::string> guessed);
+  CureSearch(Laboratory& laboratory, std::string job, const std::string& figure,
+             std::vector<std::string> guessed);
 
   // Each has been confirmed by a run without sampling.
   std::vector<Candidate> cures();

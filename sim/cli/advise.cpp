@@ -17,10 +17,13 @@ namespace {
 class AdviseCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.add("FILE", "FILE", paths_, "A scenario or anything that `import` takes, and any counters and logs; - is standard input")
+    options
+        .add("FILE", "FILE", paths_,
+             "A scenario or anything that `import` takes, and any counters and logs; - is standard input")
         .required();
     observed_.declare(options);
-    std::ranges::find(options.all, "--job", &Option::names)->help = "The job to advise on, and that was observed";
+    std::ranges::find(options.all, "--job", &Option::names)->help =
+        "The job to advise on, and that was observed";
     options.add("--figure", "NAME", figure_, "The time to bring down, such as latency_p999_s");
     declare_set(options, arguments_.sets);
     arguments_.output.declare(options);
@@ -42,7 +45,8 @@ class AdviseCommand : public Command {
     if (is_fast_) arguments_.sets.emplace_back("fast=true");
 
     observed_.options.pool = arguments_.pool_options();
-    AdviceRequest request = read_advice_inputs(paths_, observed_.paths, parse_overrides(arguments_.sets), observed_.options);
+    AdviceRequest request =
+        read_advice_inputs(paths_, observed_.paths, parse_overrides(arguments_.sets), observed_.options);
     request.job = observed_.options.job;
     request.figure = figure_;
     request.with_intervals = arguments_.interval;

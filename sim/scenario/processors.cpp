@@ -52,6 +52,7 @@ const std::vector<ProcessorName>& model_names() {
   static const std::vector<ProcessorName> names = [] {
     std::vector<ProcessorName> all;
     const CsvTable& table = catalogue("cpus");
+    all.reserve(table.size());
     for (std::size_t row = 0; row < table.size(); ++row) all.emplace_back(table.cell(row, "name"));
     return all;
   }();

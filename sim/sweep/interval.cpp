@@ -136,8 +136,7 @@ void add_intervals(Trial& summary, const Trial& centre, std::span<const Trial> v
         figure.path.starts_with("jobs.") ? figure.path.substr(0, figure.path.find('.', 5) + 1) : "";
     std::vector<double> others;
     for (const Trial& trial : varied) {  // a job that ended in another way says nothing of this figure
-      const bool compares =
-          trial.ok() && trial[job + "status"] == centre[job + "status"];
+      const bool compares = trial.ok() && trial[job + "status"] == centre[job + "status"];
       const double other = compares ? as_number(trial.figures[index].value).value_or(NAN) : NAN;
       others.push_back(own > 0 ? other / own * value.value_or(0) : other);
     }

@@ -33,7 +33,8 @@ const FigureValue& Trial::operator[](std::string_view path) const {
 
 std::vector<const Figure*> Trial::under(std::string_view prefix) const {
   std::vector<const Figure*> found;
-  for (auto at = first_from(*this, prefix); at != by_path.end() && figures[*at].path.starts_with(prefix); ++at)
+  for (auto at = first_from(*this, prefix); at != by_path.end() && figures[*at].path.starts_with(prefix);
+       ++at)
     found.push_back(&figures[*at]);
   std::ranges::sort(found);
   return found;

@@ -31,7 +31,8 @@ def held(table, factor):
 
 def main():
     output = cost(PINSIM, "check", *STUDIES, "--interval", "--format", "json", "--results", "none").output
-    tables = {study["study"]: [needed_factor(row) for row in study["rows"]] for study in map(json.loads, output.splitlines())}
+    tables = {study["study"]: [needed_factor(row) for row in study["rows"]]
+              for study in map(json.loads, output.splitlines())}
     left_out = []
     for name, table in tables.items():
         others = [other for other in tables.values() if other is not table]

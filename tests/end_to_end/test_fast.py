@@ -24,7 +24,8 @@ class Changes(unittest.TestCase):
         self.assertIn("sampled", " ".join(done["notes"]))
 
     def test_limits_and_failures(self):
-        for keys, status in [({"memlock_limit": "10GiB", "locked_vm_cache": 4096}, "enomem"), ({"fail_at": "10GiB"}, "efault"),
+        for keys, status in [({"memlock_limit": "10GiB", "locked_vm_cache": 4096}, "enomem"),
+                             ({"fail_at": "10GiB"}, "efault"),
                              ({"signal_at": "10s"}, "eintr"), ({"cgroup": "small"}, "enomem")]:
             with self.subTest(**keys):
                 done = start(fast_host(cgroups={"small": {"memory_limit": "10GiB"}}), memory="16GiB", **keys)
@@ -36,7 +37,8 @@ class Changes(unittest.TestCase):
 
     def test_a_neighbour_that_comes_and_goes(self):
         """While the neighbour clears its 2 GiB the two share a node's 1 GiB/s, so the guest loses 2 s."""
-        for neighbour in ({"type": "touch_memory", "memory": "2GiB"}, {"type": "program", "steps": [{"clear": "2GiB"}]}):
+        for neighbour in ({"type": "touch_memory", "memory": "2GiB"},
+                          {"type": "program", "steps": [{"clear": "2GiB"}]}):
             on = fast_host(jobs={"neighbour": neighbour | {"start": "5s", "cpus": 7}})
             on["machine"]["bandwidth"]["node"] = "1GiB/s"
             done = start(on, memory="13GiB", cpus=0)
@@ -52,8 +54,10 @@ class Changes(unittest.TestCase):
         self.assertAlmostEqual(guest(fast_host(cgroups=cgroups), memory="16GiB", cgroup="vm")["time_s"], 20, delta=0.15)
 
     def test_where_nothing_is_steady_it_is_exact(self):
-        for keys in ({"cgroup": "vm"}, {"fragmentation": {"small_page_share": 0.3}}, {"numa": {"policy": "interleave"}}):
-            fast, exact = (start(host(cgroups={"vm": {"limit": 0.5}}, fast=on), memory="8GiB", **keys) for on in (True, False))
+        for keys in ({"cgroup": "vm"}, {"fragmentation": {"small_page_share": 0.3}},
+                     {"numa": {"policy": "interleave"}}):
+            fast, exact = (start(host(cgroups={"vm": {"limit": 0.5}}, fast=on), memory="8GiB", **keys)
+                           for on in (True, False))
             self.assertEqual((fast["run"]["sampled_share"], fast["jobs"]), (0, exact["jobs"]))
 
 

@@ -63,17 +63,20 @@ class Format1(FolderTest):
         self.assertAlmostEqual(result["jobs"]["load"]["time_s"], TIMES_S[-1], 2)
 
     def test_an_unfinished_sweep_resumes(self):
-        self.assertRegex(self.sweep("-o", "unfinished-1.csv").stderr, "(?s)2 runs are done and 3 are left.*pinsim 1.0.0")
+        self.assertRegex(self.sweep("-o", "unfinished-1.csv").stderr,
+                         "(?s)2 runs are done and 3 are left.*pinsim 1.0.0")
         table = rows(self.read("unfinished-1.csv"))
         self.assert_times(table)
         self.assertEqual([row["version"] for row in table], ["1.0.0"] + ["1.0.0 and 2.0.0"] * 3)
 
     def test_one_on_presets_that_have_changed_since_resumes_too(self):
-        self.assertIn("1 runs are done and 1 are left", self.pinsim("sweep", "presets-1.yaml", "-o", "presets-1.csv").stderr)
+        self.assertIn("1 runs are done and 1 are left",
+                      self.pinsim("sweep", "presets-1.yaml", "-o", "presets-1.csv").stderr)
         self.assertEqual([row["version"] for row in rows(self.read("presets-1.csv"))], ["1.0.0", "2.0.0"])
 
     def test_another_sweep_does_not_take_it_over(self):
-        self.assertIn("different", self.pinsim("sweep", "presets-1.yaml", "--set", "seed=2", "-o", "presets-1.csv", status=2).stderr)
+        self.assertIn("different",
+                      self.pinsim("sweep", "presets-1.yaml", "--set", "seed=2", "-o", "presets-1.csv", status=2).stderr)
 
     def test_shards_of_two_versions_do_not_merge(self):
         self.sweep("--shard", "2/2", "-o", "new.csv")

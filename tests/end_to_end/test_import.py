@@ -1,6 +1,5 @@
 """`pinsim import`: hosts, files as people save them, and bad input."""
 
-import json
 import os
 import tempfile
 import unittest

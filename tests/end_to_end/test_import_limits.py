@@ -74,7 +74,8 @@ class Kubernetes(unittest.TestCase):
     def test_the_kubelets_settings(self):
         def with_kubelet(settings, *pods):
             return imported_files({"kubelet": settings, "pods": documents(*pods)}, "lscpu.txt")["cgroups"]
-        for settings in "cpuCFSQuota: false", "kubelet --cpu-cfs-quota=false", '{"kubeletconfig":{"cpuCFSQuota":false}}':
+        for settings in ("cpuCFSQuota: false", "kubelet --cpu-cfs-quota=false",
+                         '{"kubeletconfig":{"cpuCFSQuota":false}}'):
             self.assertNotIn("limit", with_kubelet(settings, pod(HALF))["p-c0"])
         group = with_kubelet("cpuCFSQuotaPeriod: 20ms", pod(HALF))["p-c0"]
         self.assertEqual((group["limit"], group["period"]), (0.5, "20ms"))

@@ -75,7 +75,8 @@ class DataSheets(unittest.TestCase):
         self.assertIn("larger than its memory", refusal(machine={"hugetlb_pool": "1TiB"}))
 
     def test_a_presets_fitted_values_do_not_outlive_its_processor(self):
-        self.assertEqual(machine(base="xeon-8167m", cpu="EPYC 9654", memory="1TiB"), machine(cpu="EPYC 9654", memory="1TiB"))
+        self.assertEqual(machine(base="xeon-8167m", cpu="EPYC 9654", memory="1TiB"),
+                         machine(cpu="EPYC 9654", memory="1TiB"))
 
     def test_a_resolved_machine_resolves_to_itself(self):
         once = machine(cpu="Xeon 6980P", sockets=2, memory="3TiB")
@@ -131,19 +132,22 @@ class Intervals(FolderTest):
 
     def test_a_data_sheet_leaves_more_open_than_a_fitted_preset(self):
         def width(machine_keys):
-            low, high = run({"machine": machine_keys, **self.GUEST}, "--interval")["interval"]["jobs"]["guest"]["time_s"]
+            low, high = run({"machine": machine_keys, **self.GUEST},
+                            "--interval")["interval"]["jobs"]["guest"]["time_s"]
             return high / low
         self.assertLess(width("xeon-8167m"), width({"cpu": "Xeon Platinum 8167M"}))
 
     def test_a_speedup_shares_its_doubts_with_its_baseline(self):
-        scenario = self.with_doubt(thread=0.5) | {"sweep": {"jobs.guest.threads": [2]}, "baseline": {"jobs.guest.threads": 1}}
+        scenario = self.with_doubt(thread=0.5) | {"sweep": {"jobs.guest.threads": [2]},
+                                                  "baseline": {"jobs.guest.threads": 1}}
         [row] = sweep(scenario, "--interval")
         low, high = row["interval"]["jobs"]["guest"]["speedup"]
         self.assertAlmostEqual(high / low, math.exp(2 * 1.2816 * 0.04), 2)
 
     def test_every_format_and_the_chart_have_it(self):
         scenario = self.with_doubt(thread=0.3) | {"sweep": {"jobs.guest.threads": [1, 2, 4]}}
-        self.assertRegex(self.pinsim("run", "-", "--interval", stdin=scenario).stdout, r"time +2 s \[1\.36 s, 2\.95 s\]")
+        self.assertRegex(self.pinsim("run", "-", "--interval", stdin=scenario).stdout,
+                         r"time +2 s \[1\.36 s, 2\.95 s\]")
         for name in ("out.csv", "out.json"):
             self.pinsim("sweep", "-", "--interval", "-o", name, stdin=scenario)
             self.assertIn("80 % prediction intervals", self.pinsim("plot", name, "-o", "-").stdout)

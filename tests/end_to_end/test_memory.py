@@ -14,7 +14,8 @@ def changed(on, **keys):
 
 
 def touched(on, **keys):
-    return run(on | {"jobs": {"fill": {"type": "touch_memory", "memory": "1GiB", "cpus": "0-7", **keys}}})["jobs"]["fill"]
+    return run(on | {"jobs": {"fill": {"type": "touch_memory", "memory": "1GiB", "cpus": "0-7",
+                                       **keys}}})["jobs"]["fill"]
 
 
 def instant(costs=None, **scenario):
@@ -51,7 +52,8 @@ class Clearing(unittest.TestCase):
         self.assertGreater(job["locks"]["mmap_lock"]["read"]["hold_max_s"], 1.15 / 512)
 
     def test_consecutive_seeds_start_a_job_on_each_node(self):
-        times = [guest(host(seed=seed), cpus="0-15", numa={"policy": "bind", "nodes": 0})["time_s"] for seed in (1, 2, 3)]
+        times = [guest(host(seed=seed), cpus="0-15", numa={"policy": "bind", "nodes": 0})["time_s"]
+                 for seed in (1, 2, 3)]
         self.assertEqual([round(time, 2) for time in times], [2, 3, 2])
 
 
@@ -64,7 +66,8 @@ class Faults(unittest.TestCase):
                               ({"prealloc_method": "touch", "prealloc_threads": 2}, (3 + 8) / 2),
                               ({"prealloc_method": "touch", "prealloc_threads": 4, "cpus": 0}, 3)]:
             with self.subTest(**keys):
-                job = guest(instant(self.COSTS), **{"memory": "1GiB", "pages": "4k", "prealloc_threads": 1, "devices": 0, **keys})
+                job = guest(instant(self.COSTS),
+                            **{"memory": "1GiB", "pages": "4k", "prealloc_threads": 1, "devices": 0, **keys})
                 self.assertAlmostEqual(job["time_s"] / PAGES * 1e6, each_us, delta=0.02 * each_us)
 
     def test_each_serial_resource_caps_the_rate(self):
@@ -109,7 +112,8 @@ class Pinning(unittest.TestCase):
         self.assertAlmostEqual(guest(on, **self.PRESENT)["pin_s"], 2 * PAGES * 1e-6 + 0.05, delta=0.002)
 
     def test_readers_of_single_pages_queue_for_the_locks_cache_line(self):
-        job = guest(instant({"line_llc": "500ns", "gup_call": "100ns"}), memory="512MiB", pages="hugetlb", threads=4, batch_pages=1,
+        job = guest(instant({"line_llc": "500ns", "gup_call": "100ns"}), memory="512MiB", pages="hugetlb", threads=4,
+                    batch_pages=1,
                     accounting="atomic", **self.PRESENT)
         self.assertAlmostEqual(job["pin_s"], PAGES / 2 * 1e-6, delta=0.003)
 
@@ -148,7 +152,8 @@ class Teardown(unittest.TestCase):
 class Pools(unittest.TestCase):
     def test_a_guest_that_does_not_fit_says_what_it_needs_and_what_is_free(self):
         for pool, keys, reason in [
-                ({"hugetlb_pool": "512MiB"}, {"pages": "hugetlb"}, "2 GiB of hugetlb pages needed; 1 GiB are free on nodes 0-1"),
+                ({"hugetlb_pool": "512MiB"}, {"pages": "hugetlb"},
+                 "2 GiB of hugetlb pages needed; 1 GiB are free on nodes 0-1"),
                 ({"gigantic_pool": "1GiB"}, {"pages": "gigantic", "numa": {"policy": "bind", "nodes": 1}},
                  "2 GiB of hugetlb pages needed; 1 GiB are free on node 1"),
                 ({"dev_shm": "64MiB"}, {"backing": "dev_shm"}, "2 GiB needed in /dev/shm; 64 MiB are free"),
@@ -175,7 +180,8 @@ class Pools(unittest.TestCase):
 class Vmms(unittest.TestCase):
     def test_caps_on_threads(self):
         on = changed(host(), cores_per_node=32, memory_per_node="64GiB")
-        for vmm, memory, threads in [(None, 8192, 40), ("qemu-10.2", 8192, 16), ("QEMU 11.0.1", 8192, 32), ("qemu-8.2", 256, 4),
+        for vmm, memory, threads in [(None, 8192, 40), ("qemu-10.2", 8192, 16), ("QEMU 11.0.1", 8192, 32),
+                                     ("qemu-8.2", 256, 4),
                                      ("cloud-hypervisor-48", 12288, 3), ("cloud-hypervisor-v37.0", 12288, 1)]:
             with self.subTest(vmm):
                 job = guest(on, vmm=vmm, memory=f"{memory * MIB}B", prealloc_threads=40, devices=0, pages="hugetlb")
@@ -183,7 +189,8 @@ class Vmms(unittest.TestCase):
 
     def test_who_populates(self):
         for kernel, vmm, populates in [("5.14", None, False), ("5.18", None, True), ("rhel-9", None, True),
-                                       ("5.14", "qemu-7.0", True), ("5.10", "qemu-9.0", False), ("6.1", "qemu-6.2", False)]:
+                                       ("5.14", "qemu-7.0", True), ("5.10", "qemu-9.0", False),
+                                       ("6.1", "qemu-6.2", False)]:
             with self.subTest(kernel=kernel, vmm=vmm):
                 job = guest(host(kernel=kernel), vmm=vmm, prealloc_threads=1, devices=0, pages="hugetlb")
                 self.assertEqual(job["locks"]["mmap_lock"]["read"]["acquisitions"], 1 if populates else 1024)

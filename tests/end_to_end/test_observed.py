@@ -1,4 +1,4 @@
-"""`fit --observed`: against a recorded service, against a small model written apart from pinsim's, and on users' files."""
+"""`fit --observed`: against a recorded service, against a small independent model, and on users' files."""
 
 import csv
 import datetime

@@ -11,8 +11,10 @@ from harness import PINSIM, FolderTest, pinsim, run
 
 LOAD = "machine: host.yaml\njobs: {load: {type: cpu, work: 1ms}}\n"
 HOST = "nodes: 1\n"
-SERVICE = {"machine": {"nodes": 1, "cores_per_node": 8, "threads_per_core": 1}, "duration": "3s", "cgroups": {"app": {}},
-           "jobs": {"web": {"type": "requests", "cgroup": "app", "threads": 8, "work": "25ms", "batch": 8, "interval": "1s"}}}
+SERVICE = {"machine": {"nodes": 1, "cores_per_node": 8, "threads_per_core": 1}, "duration": "3s",
+           "cgroups": {"app": {}},
+           "jobs": {"web": {"type": "requests", "cgroup": "app", "threads": 8, "work": "25ms", "batch": 8,
+                            "interval": "1s"}}}
 
 
 class Files(FolderTest):
@@ -45,7 +47,8 @@ class Files(FolderTest):
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["host.yaml", "s.yaml"])
 
     def test_a_sweep_whose_points_all_crash_is_a_fault(self):
-        self.pinsim("sweep", "s.yaml", *"--set duration=300d --set jobs.load.work=none --vary jobs.load.threads=99".split(),
+        self.pinsim("sweep", "s.yaml",
+                    *"--set duration=300d --set jobs.load.work=none --vary jobs.load.threads=99".split(),
                     status=3, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (1, 1)))
 
     def test_every_command_reads_utf_16(self):
@@ -67,8 +70,10 @@ class Results(unittest.TestCase):
         self.assertAlmostEqual(done["jobs"]["load"]["cpu_s"] / (400 * 365 * 86400), 1)
 
     def test_finds_answer_holds_at_every_phase(self):
-        answer = json.loads(pinsim("find", "-", "--vary", "cgroups.app.limit=1..4:0.5", "--minimize", "cgroups.app.limit",
-                                   "--where", "jobs.web.latency_max_s < 50ms", "--format", "json", stdin=SERVICE).stdout)
+        answer = json.loads(pinsim("find", "-", "--vary", "cgroups.app.limit=1..4:0.5", "--minimize",
+                                   "cgroups.app.limit",
+                                   "--where", "jobs.web.latency_max_s < 50ms", "--format", "json",
+                                   stdin=SERVICE).stdout)
         limit = answer["best"]["point"]["cgroups.app.limit"]
         for phase in range(0, 100, 10):
             web = run(SERVICE | {"cgroups": {"app": {"limit": limit, "phase": f"{phase}ms"}}})["jobs"]["web"]
@@ -81,7 +86,8 @@ class Results(unittest.TestCase):
                "--where", "jobs.web.latency_p99_s < 1h", stdin=SERVICE, status=1)
 
     def test_a_queue_is_named_as_the_limit(self):
-        self.assertEqual("waiting for a thread", run(SERVICE, "--set", "jobs.web.threads=1")["jobs"]["web"]["limited_by"])
+        self.assertEqual("waiting for a thread",
+                         run(SERVICE, "--set", "jobs.web.threads=1")["jobs"]["web"]["limited_by"])
 
     def test_a_limit_replaces_a_quota(self):
         done = run(SERVICE | {"cgroups": {"app": {"quota": "10ms"}}}, "--set", "cgroups.app.limit=max")

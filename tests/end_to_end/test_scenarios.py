@@ -157,7 +157,8 @@ class Presets(InFolder):
         machine = "machine: {base: hosts/mine.yaml, bandwidth: {link: 7GB/s}}\n"
         scenario = self.file("s.yaml", machine + job("memory: 1G"))
         found = self.resolved(scenario)["machine"]
-        self.assertEqual([found["nodes"], found["cores_per_node"], found["bandwidth"]["node"], found["bandwidth"]["link"]],
+        self.assertEqual([found["nodes"], found["cores_per_node"], found["bandwidth"]["node"],
+                          found["bandwidth"]["link"]],
                          [3, 64, "11GB/s", "7GB/s"])
 
     def test_counts_that_a_layout_would_overrule_are_refused(self):

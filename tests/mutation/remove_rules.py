@@ -100,7 +100,8 @@ def build(work):
             (source / name).write_text(text)
     if not (source / "rule.hpp").exists():
         (source / "rule.hpp").write_text(SWITCH)
-    subprocess.run(["cmake", "-S", source, "-B", work, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-w"],
+    subprocess.run(["cmake", "-S", source, "-B", work, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None",
+                    "-DCMAKE_CXX_FLAGS=-w"],
                    check=True, stdout=subprocess.DEVNULL)
     subprocess.run(["cmake", "--build", work, "-j", str(JOBS), "--target", "pinsim", *UNIT_TESTS], check=True)
     return rules

@@ -80,9 +80,7 @@ std::optional<double> Situation::limit_cpus() const {
   return tightest != nullptr ? limit_in(*tightest) : std::nullopt;
 }
 
-Value value_of_key(Job& job, std::string_view path) {
-  return value_below(Keys::section_of("", job), path);
-}
+Value value_of_key(Job& job, std::string_view path) { return value_below(Keys::section_of("", job), path); }
 
 void offer(std::vector<Candidate>& candidates, const std::vector<Change>& changes) {
   for (const Change& change : changes) candidates.push_back({change});
@@ -149,7 +147,8 @@ std::vector<Change> other_bursts_and_periods(const Situation& situation) {
         .facts = quota_facts(*limit_in(*tightest), period_ns)});
     for (const CgroupSpec* group : limited_groups(situation)) {
       change.set.push_back({path_of(*group, "period"), time_value(period_ns)});
-      if (group->quota.quota_ns) change.set.push_back({path_of(*group, "limit"), fmt::format("{}", *limit_in(*group))});
+      if (group->quota.quota_ns)
+        change.set.push_back({path_of(*group, "limit"), fmt::format("{}", *limit_in(*group))});
       const auto new_quota_ns = static_cast<Nanos>(*limit_in(*group) * static_cast<double>(period_ns));
       if (group->burst_ns > new_quota_ns)
         change.set.push_back({path_of(*group, "burst"), time_value(new_quota_ns)});
@@ -251,7 +250,7 @@ std::vector<Change> own_cpus(const Situation& situation) {
         .price = fmt::format("no other job may use CPU{} {}", count > 1 ? "s" : "", to_ranges(kept)),
         .edit = "own_cpus",
         .facts = {{"list", to_ranges(kept)}, {"cpus", std::to_string(count)}},
-.undone_by = "CPUs"};
+        .undone_by = "CPUs"};
     for (const PlacedJob& job : situation.all_jobs) {
       IndexSet left;
       std::ranges::set_difference(job.cpus, kept, std::back_inserter(left));

@@ -18,7 +18,7 @@ Goal service_goal(Job& job) {
           {{"latency_running_s", "running"},
            {"latency_queued_s", "waiting for a thread or a CPU"},
            {"latency_throttled_s", "throttled"},
-{"latency_blocked_s", "blocked, as on I/O, a lock or the collector"}}};
+           {"latency_blocked_s", "blocked, as on I/O, a lock or the collector"}}};
 }
 
 Change pool_of(const Situation& situation, int threads, bool is_larger) {

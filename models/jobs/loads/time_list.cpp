@@ -34,7 +34,8 @@ void TimeList::parse() {
     const auto* unit =
         std::ranges::find(units, std::string_view(end, word.end()), [](auto each) { return each.first; });
     if (unit != units.end()) number *= static_cast<double>(unit->second);
-    if (!(number >= 0 && number <= day) || (unit == units.end() && word != "0")) {
+    const bool is_in_range = number >= 0 && number <= day;  // which NaN is not
+    if (!is_in_range || (unit == units.end() && word != "0")) {
       problem_ = fmt::format("entry {} is not a time of up to a day, such as 1.5ms or 300us", size() + 1);
       return;
     }

@@ -7,7 +7,8 @@ namespace pinsim {
 void HelperSpec::declare(Keys& keys) {
   keys.count("nice", nice, "The helpers' nice value.").range(-20, 19, "the kernel's nice values");
   keys.choice("policy", policy, {"normal", "batch", "idle"}, "Their scheduling policy.");
-  keys.flag("renice", renice, "At the end the caller lends its nice value and policy to one helper after another.");
+  keys.flag("renice", renice,
+            "At the end the caller lends its nice value and policy to one helper after another.");
   keys.flag("cap_by_quota", cap_by_quota,
             "No more threads than whole CPUs in the quota of the caller's own cgroup.");
   keys.flag("cap_by_affinity", cap_by_affinity, "No more threads than CPUs in the caller's affinity.");
@@ -56,7 +57,7 @@ bool Helpers::add(Thread::Body body, const std::optional<IndexSet>& cpus) {
   Thread& helper = caller_.start(fmt::format("helper {}", count() + 1),
                                  {.cgroup = joins ? callers : root,
                                   .nice = spec_.nice,
-.policy = spec_.policy,
+                                  .policy = spec_.policy,
                                   .affinity = cpus ? Affinity(*cpus) : caller_.task.attributes().affinity,
                                   .kernel_thread = true},
                                  std::move(body));

@@ -266,8 +266,8 @@ void Core::check_preemption(const TaskEntity& arrived) {
     if (!running_idle) return;
     running.in_first_slice = false;
   } else if (arrived.owner.attributes().policy != SchedPolicy::normal ||
-             !((current.idle && kernel.scheduler == FairPolicy::cfs) ||
-               policy_->yields_to(running, *challenger))) {
+             ((!current.idle || kernel.scheduler != FairPolicy::cfs) &&
+              !policy_->yields_to(running, *challenger))) {
     return;
   }
   request_reschedule(*arrived.cpu);

@@ -125,7 +125,7 @@ class RunQueue {
   Entity in_parent;
 
   // A thread that leaves reads only these and min_vruntime_, so they share a cache line.
-  LoadAverage load;           // of its own threads, those that sleep included
+  LoadAverage load;  // of its own threads, those that sleep included
   Nanos crowd_throttled_ns = 0;
 
   Stopped& stopped() {

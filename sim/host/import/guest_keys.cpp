@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "models/jobs/guest/vmm.hpp"
 #include "sim/host/import/group_keys.hpp"
@@ -102,9 +103,8 @@ class GuestWriter {
   }
 
   [[nodiscard]] std::optional<Bytes> page_of_path(const std::string& path) const {
-    const auto& mounts = findings_.host.mounted_page_bytes;
-    for (auto mount = mounts.rbegin(); mount != mounts.rend(); ++mount) {
-      if ((path + "/").starts_with(mount->first + "/")) return mount->second;
+    for (const auto& [mount, bytes] : std::views::reverse(findings_.host.mounted_page_bytes)) {
+      if ((path + "/").starts_with(mount + "/")) return bytes;
     }
     const std::string lower = lower_case(path);
     if (lower.starts_with("/dev/shm")) return std::nullopt;

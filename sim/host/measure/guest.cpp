@@ -53,8 +53,8 @@ class Qemu {
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
     std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0 || (pid_ = fork()) < 0)
-      throw InputError(fmt::format("measure: cannot make a process: {}", std::strerror(errno)));
+    pid_ = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid_ < 0) throw InputError(fmt::format("measure: cannot make a process: {}", std::strerror(errno)));
     if (pid_ == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
@@ -89,7 +89,7 @@ class Qemu {
       if (count <= 0) return unread_.empty() ? std::nullopt : std::optional(std::exchange(unread_, ""));
       unread_.append(bytes.data(), count);
     }
-    const std::string line(trimmed(std::string_view(unread_).substr(0, end)));
+    std::string line(trimmed(std::string_view(unread_).substr(0, end)));
     unread_.erase(0, end + 1);
     return line;
   }

@@ -103,7 +103,7 @@ def _call(command: str, scenario: Scenario, sets: Mapping[str, Any] | None, axes
     program = os.environ.get("PINSIM", "pinsim")
     path, text = ("-", _yaml(scenario)) if isinstance(scenario, Mapping) else (os.fspath(scenario), "")
     arguments = [program, command, "--format=json", *_arguments(sets or {}, axes or {}, options), "--", path,
-                 *map(os.fspath, files)]
+                 *(os.fspath(file) for file in files)]
     try:
         done = subprocess.run(arguments, input=text, capture_output=True, encoding="utf-8", errors="replace")
     except OSError as error:

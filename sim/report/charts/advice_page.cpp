@@ -49,8 +49,9 @@ std::optional<Picture> gains_chart(const Advice& advice, const std::string& job)
   if (advice.before["jobs." + job + ".status"] == FigureValue("ok")) add_bar(0, "As it is", advice.before);
   for (std::size_t index = 0; index < advice.cures.size(); ++index) {
     const Cure& cure = advice.cures[index];
-    
-    if (cure.job == job) add_bar(cure.mainline ? 1 : 2, fmt::format("{}. {}", index + 1, cure.brief), cure.after);
+
+    if (cure.job == job)
+      add_bar(cure.mainline ? 1 : 2, fmt::format("{}. {}", index + 1, cure.brief), cure.after);
   }
   if (longest_s == 0) return std::nullopt;
 

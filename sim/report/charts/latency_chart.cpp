@@ -82,6 +82,7 @@ Picture latency_chart(const Scenario& scenario, const std::string& title) {
     picture.command("set logscale x\nset xrange [{:e}:{:e}]\nset xtics {}\nset grid xtics\n{}", low_s, high_s,
                     latency_tics(low_s, high_s), y_axis);
     std::vector<std::string> layers;
+    layers.reserve(services.size());
     for (const LatencyCurves& service : services)
       layers.push_back(fmt::format("{} with {} linewidth 2 linecolor '{}'", picture.data(service.*rows),
                                    style, series_colour(layers.size())));

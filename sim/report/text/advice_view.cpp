@@ -47,7 +47,8 @@ std::string cure_view(const Advice& advice, const Cure& cure, std::size_t rank) 
       wrapped(fmt::format("\n{:2}. {}{}  {}\n", rank, whose, outcome_of(advice, cure), cure.change),
               advice_width, rank < 10 ? 3 : 4);
   if (!cure.price.empty()) text += wrapped("    Price: " + cure.price + "\n", advice_width, 2);
-  if (!cure.edit.in_file.empty()) text += "    In " + one_line(cure.file) + ":\n" + set_off(cure.edit.in_file, 6);
+  if (!cure.edit.in_file.empty())
+    text += "    In " + one_line(cure.file) + ":\n" + set_off(cure.edit.in_file, 6);
   if (!cure.edit.on_host.empty()) text += "    On the host:\n" + set_off(cure.edit.on_host, 6);
   if (cure.file.empty()) text += "    " + set_arguments(cure.set) + "\n";
   return text;

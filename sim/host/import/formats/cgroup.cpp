@@ -158,7 +158,7 @@ class CgroupPaste {
   void read_command(const PastedLine& line) {
     expected_.clear();
     if (const auto prompt = search(line.prompt, R"(^(.*?):?(/\S*)?\s*[#$%]$)")) {
-      const bool is_named = contains((*prompt)[1], ":") || (*prompt)[2].size() > 0;
+      const bool is_named = contains((*prompt)[1], ":") || !(*prompt)[2].empty();
       shell_ = is_named ? split((*prompt)[1], ':').front() : "";
       if (!(*prompt)[2].empty() && !(*prompt)[1].ends_with('~')) directory_ = (*prompt)[2];
     }

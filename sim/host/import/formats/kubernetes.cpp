@@ -76,6 +76,7 @@ class Cluster {
       field_of(*workloads_.back()).fail(fmt::format("import takes at most {} cgroups", max_imported_groups));
     drop_what_others_stand_for();
     std::vector<Pod> pods;
+    pods.reserve(workloads_.size());
     for (const Node* object : workloads_) pods.push_back(read_workload(*object));
     add_pods(pods, kubelet_, findings_);
   }

@@ -96,6 +96,7 @@ Variables merged(const std::vector<Variables>& outcomes) {
   Variables all;
   for (const std::string& name : names) {
     std::vector<std::vector<std::string>> ways;
+    ways.reserve(outcomes.size());
     for (const Variables& outcome : outcomes)
       ways.push_back(outcome.contains(name) ? outcome.at(name) : std::vector<std::string>());
     const bool agree = std::ranges::count(ways, ways.front()) == std::ssize(ways);

@@ -48,10 +48,12 @@ TEST_CASE("a group's shares are split over the CPUs that it runs on") {
 }
 
 TEST_CASE("concurrent weights grow with a group's threads, up to the CPUs of its cpuset") {
-  for (const auto& [cpuset, weight] : {std::pair{IndexSet{0, 1, 2, 3}, 1024.0}, {IndexSet{0, 1}, 2048.0 / 2}}) {
+  for (const auto& [cpuset, weight] :
+       {std::pair{IndexSet{0, 1, 2, 3}, 1024.0}, {IndexSet{0, 1}, 2048.0 / 2}}) {
     Rig rig(flat(4), flat_eevdf());
     Cgroup* group = rig.cgroup({.cpus = cpuset});
-    for (int count = 0; count < 8; ++count) rig.start({.cgroup = group, .affinity = {cpuset[count % cpuset.size()]}});
+    for (int count = 0; count < 8; ++count)
+      rig.start({.cgroup = group, .affinity = {cpuset[count % cpuset.size()]}});
     const Spinner& rival = rig.start({.affinity = {0}});
     rig.run_until(20 * second);
     CHECK(rig.share(rival) == about(1024 / (1024 + weight)));
@@ -78,7 +80,9 @@ TEST_CASE("with hrtick a turn ends with its slice, and not at the next tick") {
     rig.run_until(second);
     Nanos shortest = never;
     Nanos since = -second;
-    watched.when_changed = [&](RunState) { shortest = std::min(shortest, rig.events.now() - std::exchange(since, rig.events.now())); };
+    watched.when_changed = [&](RunState) {
+      shortest = std::min(shortest, rig.events.now() - std::exchange(since, rig.events.now()));
+    };
     rig.run_until(2 * second);
     CHECK(shortest == (hrtick ? 2'800 * us : 4 * ms));
   }

@@ -71,7 +71,8 @@ struct Chaos {
   void disturb(Spinner& thread) {
     Scheduler& scheduler = rig.scheduler;
     switch (pick(6)) {
-      case 0: return scheduler.set_priority(thread, pick(40) - 20, static_cast<SchedPolicy>(rig.events.now() % 3));
+      case 0:
+        return scheduler.set_priority(thread, pick(40) - 20, static_cast<SchedPolicy>(rig.events.now() % 3));
       case 1: return scheduler.set_affinity(thread, any_affinity());
       case 2: {
         Cgroup* beneficiary = any_cgroup();
