@@ -1,5 +1,6 @@
 # Cap, debt, tick or join, on a kernel of 2022 and on today's: what does each cost, and whom?
 #   pinsim sweep charging-policies
+# The stalls depend much on the seed, so add --repeat 25.
 machine: xeon-8167m
 duration: 12s   # the same for every policy, so that the neighbour's figures can be compared
 cgroups:
@@ -13,13 +14,14 @@ jobs:
   neighbour: {type: requests, threads: 16, clients: 16, work: 10ms, cpus: 52-67}
 sweep:
   policy:
-    no_guest: {jobs.guest.instances: 0}
-    neither: {jobs.guest.helpers.charge: none, jobs.guest.helpers.cap_by_quota: false}
-    cap: {jobs.guest.helpers.charge: none}
-    cap_and_debt: {jobs.guest.helpers.charge: chunk}
-    debt: {jobs.guest.helpers.charge: chunk, jobs.guest.helpers.cap_by_quota: false}
+    none: {jobs.guest.helpers.charge: none, jobs.guest.helpers.cap_by_quota: false}
+    cap_only: {jobs.guest.helpers.charge: none}
+    chunk: {jobs.guest.helpers.charge: chunk, jobs.guest.helpers.cap_by_quota: false}
     tick: {jobs.guest.helpers.charge: tick, jobs.guest.helpers.cap_by_quota: false}
     join: {jobs.guest.helpers.charge: join, jobs.guest.helpers.cap_by_quota: false}
+    cap_and_chunk: {jobs.guest.helpers.charge: chunk}   # the series as it was posted
+    cap_and_tick: {jobs.guest.helpers.charge: tick}
+    cap_and_join: {jobs.guest.helpers.charge: join}
   kernel: [linux-5.14, linux-7.3]
 columns:
   - cgroups.vm.overage_s

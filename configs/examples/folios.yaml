@@ -1,4 +1,4 @@
-# If a huge page is pinned in one step, does one thread suffice for preallocated memory?
+# If a huge page is checked in one step, as from Linux 6.18, does one thread suffice for preallocated memory?
 #   pinsim sweep folios
 machine: xeon-8167m
 jobs:

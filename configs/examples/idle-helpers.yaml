@@ -10,5 +10,5 @@ sweep:
     none: {jobs.guest.threads: 1}
     nice_19: {}
     idle: {jobs.guest.helpers.policy: idle}
-  kernel: [linux-5.14, linux-6.12, linux-7.3]
-columns: [jobs.guest.time_s, jobs.neighbour.latency_mean_s, jobs.neighbour.latency_p99_s]
+  kernel: [linux-5.14, linux-7.3]
+columns: [jobs.guest.time_s, jobs.neighbour.latency_p99_s, jobs.neighbour.requests_per_s]

@@ -3,7 +3,7 @@
 machine: xeon-8167m
 kernel: linux-6.18
 jobs:
-  guest: {type: vm_start, memory: 64GiB, prealloc_method: populate, folios: true}
+  guest: {type: vm_start, memory: 64GiB, prealloc_method: populate}
 sweep:
   interface:
     type1: {}

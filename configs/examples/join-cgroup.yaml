@@ -1,4 +1,4 @@
-# Helpers that join the cgroup are throttled with mmap_lock held. What does that cost?
+# Joined helpers are throttled with mmap_lock held, or from Linux 6.18 not at all. What does that cost?
 #   pinsim sweep join-cgroup
 machine: xeon-8167m
 cgroups:

@@ -1,4 +1,4 @@
-# What does pinning cost busy neighbours, with helpers at nice 0, at nice 19, and reniced one by one?
+# What does pinning cost busy neighbours, with helpers at nice 0, at nice 19, reniced one by one, or idle?
 #   pinsim sweep pinning-beside-neighbours
 machine: xeon-8167m
 kernel: linux-5.14
@@ -12,6 +12,7 @@ sweep:
     nice_0: {jobs.guest.helpers.nice: 0}
     nice_19: {jobs.guest.helpers.renice: false}
     reniced: {}
+    idle: {jobs.guest.helpers.policy: idle}
   # A helper that waits for a CPU keeps mmap_lock, so it matters whether accounting needs that lock.
   jobs.guest.accounting: [per_run, atomic]
 columns: [jobs.guest.time_s, jobs.neighbour.requests_per_s]

@@ -3,7 +3,7 @@
 machine: xeon-8167m
 kernel: linux-6.18
 jobs:
-  guest: {type: vm_start, memory: 256GiB, prealloc_method: populate, folios: true}
+  guest: {type: vm_start, memory: 256GiB, prealloc_method: populate}
 sweep:
   jobs.guest.prealloc_threads: [0, 2]
   jobs.guest.memory: 128GiB..576GiB:32GiB

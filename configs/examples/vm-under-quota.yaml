@@ -1,5 +1,6 @@
-# Cap, debt, tick or join: which keeps a starting VM within its quota, and at what price?
+# How deep into debt does a starting VM get under a quota, and how long do its threads stall?
 #   pinsim sweep vm-under-quota
+# Its runs end when its jobs do. To compare policies over equal times and on two kernels, use charging-policies.
 machine: xeon-8167m
 kernel: linux-5.14
 cgroups:
