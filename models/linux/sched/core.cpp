@@ -277,6 +277,12 @@ void Core::check_preemption(const TaskEntity& arrived) {
 
 void Core::fork(TaskEntity& task, int parent_cpu) {
   assign(task, placement_.at_fork(task, domains_.cpu(parent_cpu >= 0 ? parent_cpu : task.owner.cpu())));
+  // Kernel helpers are left out: on a machine of many caches, short calls gain as little as if theirs began
+  // in one.
+  if (!task.owner.attributes().kernel_thread) {
+    for (Domain* domain = &task.cpu->domain; domain != nullptr; domain = domain->parent)
+      domain->forked_at = now();
+  }
   count_awake(task, 1, true);
   admit(task, Arrival::woken);
 }

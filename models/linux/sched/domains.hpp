@@ -44,6 +44,7 @@ struct Domain {
   CpuMask mask;
   Turn turn;
   std::int64_t watched_tick = -2;  // the last at which a thread waited in it
+  Nanos forked_at = -1;            // when it last got a new thread
 
   [[nodiscard]] int size() const { return static_cast<int>(cpus.size()); }
   [[nodiscard]] int idle() const { return size() - busy; }

@@ -59,7 +59,8 @@ std::optional<double> Placement::crowding_for(const Domain& domain, const TaskEn
   return usable > 0 ? std::optional(load / usable) : std::nullopt;
 }
 
-// find_idlest_group(), level by level: the most idle CPUs or, where there is none, the least load.
+// find_idlest_group(), level by level: the most idle CPUs or, where there is none, the least load. A new
+// thread that has gone to sleep still counts in its group's utilisation, which settles a tie.
 Cpu* Placement::idlest_in(const Domain& domain, const TaskEntity& task, const Cpu& near) const {
   if (domain.children.empty()) {
     return task.may_use(domain.cpus.front()->number) ? domain.cpus.front() : nullptr;
@@ -81,7 +82,7 @@ Cpu* Placement::idlest_in(const Domain& domain, const TaskEntity& task, const Cp
 
   const bool across_nodes = domain.level == Level::machine;
   const Domain* best = nullptr;
-  std::tuple<bool, double, bool> best_rank;
+  std::tuple<bool, double, bool, Nanos> best_rank;
   domain.search_children(first->rank, [&](const Domain& child) {
     const bool local = child.mask.has(near.number);
     const bool child_has_idle =
@@ -97,7 +98,7 @@ Cpu* Placement::idlest_in(const Domain& domain, const TaskEntity& task, const Cp
     if (!crowding) return;
     const bool too_far =
         across_nodes && topology_.nodes[near.node].distances[child.cpus.front()->node] > max_fork_distance;
-    const std::tuple rank{too_far, *crowding, !local};
+    const std::tuple rank{too_far, *crowding, !local, child.forked_at};
     if (best == nullptr || rank < best_rank) std::tie(best, best_rank) = std::pair(&child, rank);
   });
   return best != nullptr ? idlest_in(*best, task, near) : nullptr;

@@ -36,6 +36,37 @@ TEST_CASE("new threads spread over a node's caches") {
   CHECK(caches == std::set{0, 1, 2, 3});
 }
 
+TEST_CASE("they do so too if each sleeps before the next is made") {
+  Rig rig({.nodes = 1, .cores_per_node = 16, .threads_per_core = 2, .llcs_per_node = 4});
+  rig.start();  // their parent
+  std::set<int> caches;
+  for (int count = 1; count <= 3; ++count) {
+    caches.insert(rig.topology.cpus[rig.start({}, 1 * us).cpu()].llc);
+    rig.run_until(count * ms);
+  }
+  CHECK(caches == std::set{1, 2, 3});
+}
+
+TEST_CASE("a cgroup's new threads spread over CPUs that another cgroup fills") {
+  Rig rig(flat(8));
+  for (Cgroup* cgroup : {rig.cgroup({}), rig.cgroup({})}) {
+    std::set<int> cpus;
+    for (int count = 0; count < 8; ++count) cpus.insert(rig.start({.cgroup = cgroup}).cpu());
+    CHECK(cpus.size() == 8);
+  }
+}
+
+TEST_CASE("light threads are evened out though a heavy one lifts the mean above them all") {
+  Rig rig(flat(3));
+  rig.start({.nice = -20, .affinity = {0}});
+  std::vector<Spinner*> light;
+  for (int count = 0; count < 8; ++count) light.push_back(&rig.start({.affinity = {count < 2 ? 1 : 2}}));
+  for (Spinner* thread : light) rig.scheduler.set_affinity(*thread, {1, 2});
+  rig.run_until(60 * second);
+  for (const Spinner* thread : light)
+    CHECK(rig.share(*thread) == doctest::Approx(0.25).scale(0).epsilon(0.15));
+}
+
 TEST_CASE("running threads cross nodes one in five intervals, until the imbalance is tolerable") {
   Rig rig(two_sockets());
   for (int count = 0; count < 16; ++count) rig.start();
