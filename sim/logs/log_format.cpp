@@ -68,6 +68,7 @@ int merit_as_duration(const Field& field) {
 }  // namespace
 
 std::optional<LogFormat> LogFormat::of(std::span<const std::string> head, const LogOptions& options) {
+  constexpr std::ptrdiff_t rows_tried = 20;
   std::optional<LogFormat> without_durations;
   const auto suits = [&](LogFormat& format, std::string_view line) {
     if (!format.learn(line, options)) return false;
@@ -84,12 +85,19 @@ std::optional<LogFormat> LogFormat::of(std::span<const std::string> head, const 
         return cell.value.size() < 80 && cell.value.find_first_of("\"=:") == std::string_view::npos &&
                !parse_amount(cell.value);
       };
-      if (line + 1 == head.end() || !std::ranges::all_of(table.fields_, is_heading)) continue;
+      if (!std::ranges::all_of(table.fields_, is_heading)) continue;
       for (const Field& cell : table.fields_) table.columns_.emplace_back(cell.value);
-      if (suits(table, line[1])) return table;
+      // Its first rows may be units, or lack a value.
+      const std::span rows(line + 1, line + std::min<std::ptrdiff_t>(head.end() - line, rows_tried));
+      for (const std::string& row : rows) {
+        if (LogFormat format = table; suits(format, row)) return format;
+      }
     }
   }
-  return without_durations;
+  // In indented JSON a request's time and its duration are on different lines.
+  const bool is_indented_json =
+      std::ranges::any_of(head, [](const std::string& line) { return trimmed(line) == "{"; });
+  return is_indented_json ? std::nullopt : without_durations;
 }
 
 void LogFormat::split(std::string_view line) {

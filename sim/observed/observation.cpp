@@ -14,7 +14,8 @@ logs::LogFormat format_of_log(const logs::PeekedFile& file, const logs::LogOptio
     throw InputError(
         file.name() +
         ": it is no cpu.stat, no counters from Prometheus or Grafana, and no request log whose times "
-        "can be found; --time-field and --duration-field name a log's fields");
+        "can be found. A log has one request on each line; --time-field and --duration-field name its "
+        "fields");
   }
   if (format->lacks_unit()) {
     throw InputError(

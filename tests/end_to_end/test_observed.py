@@ -141,6 +141,7 @@ class Logs(Fits):
             "caddy": lambda at, ms: json.dumps({"ts": START + at + ms / 1e3, "duration": ms / 1e3, "resp_headers": {}}),
             "micros": lambda at, ms: json.dumps({"@timestamp": stamp(at + ms / 1e3), "latencyMicros": ms * 1000}),
             "timeStamp,elapsed,label,Latency": lambda at, ms: f'{round((START + at) * 1e3)},{ms},"a,b",1',
+            "start_time,duration_ms\n,ms\n2026-12-26T00:00:00Z,n/a": lambda at, ms: f"{stamp(at)},{ms}",
             "My export\r\n\r\nStart;Duration (s)": lambda at, ms: f"{stamp(at)};{ms / 1e3}\r".replace(";0.", ";0,"),
         }
         requests = [(0.125 + index / 4, 5 + 3 * index) for index in range(8)]
@@ -218,6 +219,7 @@ class Counters(Fits):
             ({"a": reply({**two[0], "metric": {"pod": "a"}})}, "no rate()"),
             ({"a": reply(*two)[:-9]}, "not a whole reply"),
             ({"a": "hello\n"}, "no request log"),
+            ({"a": json.dumps([{"time": stamp(at), "duration_ms": 5} for at in range(9)], indent=1)}, "on each line"),
             ({"a": "\x1f\x8b\0"}, "compressed"),
         ]:
             with self.subTest(cause):
