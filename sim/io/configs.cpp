@@ -20,7 +20,8 @@ const fs::path& configs_folder() {
   return folder;
 }
 
-const CsvTable& catalogue(const std::string& name) {
+const CsvTable& catalogue(std::string_view table) {
+  const std::string name(table);
   static std::map<std::string, CsvTable> known;
   if (const auto found = known.find(name); found != known.end()) return found->second;
   const std::string path = configs_folder() / "catalogue" / (name + ".csv");

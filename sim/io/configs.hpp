@@ -14,7 +14,7 @@ namespace pinsim {
 const std::filesystem::path& configs_folder();
 
 // A table of configs/catalogue, which is read once.
-const CsvTable& catalogue(const std::string& name);
+const CsvTable& catalogue(std::string_view table);
 
 // The YAML files in machines, examples or studies: sorted, and without the extension.
 std::vector<std::string> config_names(std::string_view shelf);

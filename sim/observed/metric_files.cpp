@@ -71,9 +71,9 @@ Metrics::Labels labels_in(std::string_view text) {
 
 bool Metrics::recognises(const logs::PeekedFile& file) {
   const auto is_header = [&file](const std::string& line) {
-    if (!search(lower_case(line.substr(0, 30)), R"re(^"?(time"?[,;\t]|series"?[,;\t]"?time))re"))
-      return false;
     const std::string text = lower_case(line);
+    if (!search(text.substr(0, 300), R"re((^|[,;\t]) *"? *time *"? *([,;\t]|$))re") || text.starts_with('{'))
+      return false;
     const bool is_of_requests = holds(text, "duration") || holds(text, "latency");
     return holds(text, "container_") || text.find("series") <= 1 ||
            (!is_of_requests && !metric_in(line + file.name()).empty());
@@ -153,6 +153,9 @@ void Metrics::read_table(const std::string& text, Nanos period_ns) {
     for (std::size_t column = 0; column < table.columns().size(); ++column) {
       const std::string& heading = table.has("series") ? table.cell(row, "series") : table.headings()[column];
       if (table.columns()[column] == "time" || table.columns()[column] == "series") continue;
+
+      const bool is_counter = row > 0 && columns.contains(heading);
+      if (!is_counter && metric_in(heading + source_).empty() && !holds(heading, "container_")) continue;
       if (std::ranges::count(table.headings(), heading) > 1 && row == 0)
         throw InputError(
             fmt::format("{}: two columns are called {}; put the pod and the container in the legend", source_,

@@ -35,7 +35,7 @@ void read_replay(Node& replay, std::vector<std::string>& assumptions) {
   std::error_code error;
   if (replay.text.find_first_of("0123456789-") == 0 && !std::filesystem::exists(path, error)) return;
   try {
-    const Replay& log = replay_of_log(path);
+    const Replay& log = replay_of_log(path.native());
     replay.text = log.gaps;
     assumptions.insert(assumptions.end(), log.assumptions.begin(), log.assumptions.end());
   } catch (const InputError& cause) {

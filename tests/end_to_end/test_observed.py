@@ -207,6 +207,8 @@ class Counters(Fits):
             f"{(START + 10 * at) * 1000},{3 * at},{100 * at},{10 * at}\r\n" for at in range(4))})
         self.assert_counters({"a.csv": '\ufeffsep=;\r\n"Time";"CPU usage";"Throttling"\r\n' + "".join(
             f"2026-12-26 19:30:{at}0;{0.2 + at % 2 / 5:.1f};{5 + at % 2 * 10}%\r\n" for at in range(5))})
+        self.assert_counters({"a.csv": f"Remark, {names}, Time \n" + "".join(
+            f"fine,{3 * at},{100 * at},{10 * at},{(START + 10 * at) * 1000}\n" for at in range(4))})
 
     def test_what_cannot_be_used_is_refused_with_its_cause(self):
         stat = "usage_usec {}\nnr_periods {}\nnr_throttled 0\n".format
