@@ -24,7 +24,8 @@ ROOT = Path(__file__).resolve().parents[2]
 JOBS = int(os.environ.get("JOBS", os.cpu_count()))
 SECONDS_FOR_A_RULE = float(os.environ.get("SECONDS_FOR_A_RULE", 5))
 UNIT_TESTS = ["test_models_linux", "test_models_linux_sched"]
-END_TO_END = ["alternatives", "failures", "fast", "loads", "loops", "memory", "pinning", "steps"]
+END_TO_END = ["alternatives", "failures", "fast", "loads", "loops", "memory", "pictures", "pinning", "safety",
+              "services", "steps"]
 
 SWITCH = """#pragma once
 #include <cstdio>

@@ -42,6 +42,20 @@ TEST_CASE("a cpuset is narrowed by every ancestor's") {
   CHECK(refused_key(cgroups) == "leaf.cpus");
 }
 
+TEST_CASE("so are its memory nodes") {
+  CHECK(refused_key({{.name = "a", .mems = IndexSet{0}},
+                     {.name = "b", .parent = "a", .mems = IndexSet{1}}}) == "b.mems");
+}
+
+TEST_CASE("cgroups nest 32 deep, and a quota with its burst stays under 203 days") {
+  std::vector<CgroupSpec> line{{.name = "0"}};
+  while (line.size() < 32) line.push_back({.name = std::to_string(line.size()), .parent = line.back().name});
+  CHECK(refused_key(line).empty());
+  line.push_back({.name = "32", .parent = "31"});
+  CHECK(refused_key(line) == "32.parent");
+  CHECK(refused_key({{.name = "a", .quota = {.quota_ns = 150 * day}, .burst_ns = 150 * day}}) == "a.quota");
+}
+
 TEST_CASE("an idle cgroup takes no weight") {
   CHECK(refused_key({{.name = "a", .idle = true}}).empty());
   CHECK(refused_key({{.name = "a", .weight = 50, .idle = true}}) == "a.idle");

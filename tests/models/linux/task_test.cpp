@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "models/linux/region.hpp"
 #include "tests/models/linux/task_rig.hpp"
 
 namespace pinsim {
@@ -70,6 +71,43 @@ TEST_CASE("half of the sleeps of deep_idle_after wake from the deep state") {
   for (int draw = 0; draw < 10'000; ++draw) deep += latency.draw(millisecond) > rig_wake_latency ? 1 : 0;
   CHECK(deep == doctest::Approx(5'000).epsilon(0.03));
   CHECK(latency.draw(0) == rig_wake_latency);
+}
+
+TEST_CASE("a thread that starts on an idle CPU has its low clock for a while") {
+  TaskRig rig;
+  const Task& task = rig.spawn([](Task& self) -> Stretch { co_await self.compute(1e9); });
+  CHECK(task.clock_slowdown() == 1 / rig.machine.costs.idle_clock);
+  rig.run(round_to_nanos(rig.machine.costs.clock_ramp_ns));
+  CHECK(task.clock_slowdown() == 1);
+}
+
+TEST_CASE("threads are deadlocked when the last that could wake them exits") {
+  TaskRig rig;
+  int deadlocks = 0;
+  rig.process.on_deadlock = [&deadlocks] { ++deadlocks; };
+  rig.spawn([](Task& self) -> Stretch { co_await self.compute(1e6); });
+  rig.spawn([](Task& self) -> Stretch { co_await self.sleep(Activity::asleep, Task::Sleep::stuck); });
+  rig.run(millisecond - 1);
+  CHECK(deadlocks == 0);
+  rig.run();
+  CHECK(deadlocks == 1);
+}
+
+TEST_CASE("memory that is present is not cleared again") {
+  TaskRig rig;
+  Region region(rig.process, {.size = 4 * MiB, .pages = PageKind::hugetlb});
+  Nanos done_at = 0;
+  rig.spawn([&](Task& self) -> Stretch {
+    const Range all{0, region.size()};
+    co_await region.populate(self, all);
+    co_await region.populate(self, all);
+    co_await region.touch(self, all, Region::Access::read_then_write);
+    done_at = self.now();
+  });
+  rig.run();
+  CHECK(done_at ==
+        doctest::Approx(4 * MiB / rig.machine.bandwidth.gain(region.huge_page_clearing())).epsilon(1e-4));
+  CHECK(rig.process.mmap_lock.stats().read.holds.count == 0);
 }
 
 }  // namespace
