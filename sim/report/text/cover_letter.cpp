@@ -10,8 +10,8 @@
 namespace pinsim {
 namespace {
 
-constexpr std::size_t letter_indent =
-    2;  // so that git am takes no rule under a heading for the start of the patch
+// So that git am takes no rule under a heading for the start of the patch.
+constexpr std::size_t letter_indent = 2;
 
 // Top down: the owner, the name's lines, a rule and the cells.
 struct LetterColumn {
@@ -57,7 +57,7 @@ std::string letter_block(const std::vector<LetterColumn>& columns, std::size_t k
     Cells cells;
     bool repeats = point > first;
     for (const LetterColumn& column : columns) {
-      repeats &= cells.size() + 1 < keys && column.cells[point] == column.cells[point - 1];
+      repeats = repeats && cells.size() + 1 < keys && column.cells[point] == column.cells[point - 1];
       cells.push_back(repeats ? "" : column.cells[point]);
     }
     if (point > first && keys > 1 && !cells[keys - 2].empty()) rows.emplace_back();
