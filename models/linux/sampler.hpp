@@ -96,8 +96,8 @@ class Sampler {
 class SampledLoop {
  public:
   struct Rounds {
-    std::function<std::int64_t(int sharers)>
-        room;                                // how many lie ahead that are like the last; others take as many
+    // How many lie ahead that are like the last, if each of the sharers takes as many.
+    std::function<std::int64_t(int sharers)> room;
     std::function<void(std::int64_t)> take;  // does so many, in no time
     std::int64_t cycle = 1;                  // the work repeats only after so many
   };

@@ -20,15 +20,13 @@ class ImportCommand : public Command {
   void declare(Options& options) override {
     options.add("FILE", "FILE", paths_,
                 "What describes a host (lscpu, numactl -H, hwloc XML, uname -a, /proc/meminfo), a guest "
-                "(libvirt, QEMU, "
-                "Proxmox, cloud-hypervisor, KubeVirt) or a limit (Kubernetes, Docker, systemd, a cgroup); - "
-                "is standard input");
+                "(libvirt, QEMU, Proxmox, cloud-hypervisor, KubeVirt) or a limit (Kubernetes, Docker, "
+                "systemd, a cgroup); - is standard input");
     options.add("--host", "", reads_host_, "Take the machine from this host");
     options
         .add("--weights", "RULE", weights_,
              "Keep cpu.shares, as cgroup version 1 does, or make a container's shares a weight as runc "
-             "before 1.3.2, "
-             "later runc (the default) or systemd does")
+             "before 1.3.2, later runc (the default) or systemd does")
         .one_of(weight_rules_);
     declare_set(options, assignments_);
     options.add("--format", "FORMAT", format_, "yaml (the default), or json, which has no comments")

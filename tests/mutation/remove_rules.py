@@ -1,10 +1,10 @@
-"""Removes each rule of models/linux in turn, and lists those that no quick test misses.
+"""Removes each rule of models/linux in turn, and lists those that no quick test notices.
 
 usage: remove_rules.py WORK-FOLDER [FILE...]
 
 A rule is an `if`, and removing it makes its condition false. A copy of the project is built once, with every rule
 behind a switch. Each test then runs alone, to see which rules it uses. For each rule, those tests run with it switched
-off, the quickest first, until one fails or SECONDS_FOR_A_RULE have passed. Exits 1 if any rule is not missed.
+off, the quickest first, until one fails or SECONDS_FOR_A_RULE have passed. Exits 1 if any rule is not noticed.
 """
 
 import os
@@ -131,7 +131,7 @@ def record(test):
     return test
 
 
-def is_missed(number, tests):
+def is_noticed(number, tests):
     spent_s = 0
     for test in (test for test in tests if number in test.rules):
         if not test.passes(2 + 10 * test.seconds, REMOVED_RULE=str(number)):
@@ -149,14 +149,14 @@ def main(work, *files):
     chosen = [number for number, rule in enumerate(rules) if not files or rule.startswith(files)]
     with ThreadPoolExecutor(JOBS) as pool:
         tests = sorted(pool.map(record, all_tests(work)), key=lambda test: test.seconds)
-        unmissed = 0
-        for number, missed in zip(chosen, pool.map(lambda number: is_missed(number, tests), chosen)):
-            if not missed:
-                unmissed += 1
+        unnoticed = 0
+        for number, noticed in zip(chosen, pool.map(lambda number: is_noticed(number, tests), chosen)):
+            if not noticed:
+                unnoticed += 1
                 is_used = any(number in test.rules for test in tests)
                 print(f"{rules[number]}{'' if is_used else '  (never true)'}", flush=True)
-    print(f"the tests miss {len(chosen) - unmissed} of {len(chosen)} rules")
-    return 1 if unmissed else 0
+    print(f"the tests notice {len(chosen) - unnoticed} of {len(chosen)} rules")
+    return 1 if unnoticed else 0
 
 
 if __name__ == "__main__":

@@ -38,8 +38,8 @@ struct TaskEntity : Entity {
 
   SchedTask& owner;
   Cpu* cpu = nullptr;  // null until it first wakes
-  RunQueue* home =
-      nullptr;  // its cgroup's queue there. It takes its turns on that, unless the CPU's is flat.
+  // Its cgroup's queue there. It takes its turns on that, unless the CPU's is flat.
+  RunQueue* home = nullptr;
   TaskGroup* group;
   Naps naps;
   Weight own_weight = 0;

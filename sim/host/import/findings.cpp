@@ -85,9 +85,8 @@ std::size_t Findings::add(LimitGroup group) {
 void Findings::add_mediated_device(FoundGuest& guest) {
   guest.devices.emplace_back();
   assume(guest.origin.file,
-         "a mediated device (a vGPU) pins all memory at the start. Its vendor's driver decides, and some pin "
-         "only "
-         "on demand: then set `devices: 0`.");
+         "a mediated device (a vGPU) pins all memory at the start. Its vendor's driver decides, and some "
+         "pin only on demand: then set `devices: 0`.");
 }
 
 void Findings::add_vdpa_device(FoundGuest& guest) {

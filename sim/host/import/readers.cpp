@@ -261,16 +261,14 @@ bool read_environment(const std::string& file, const std::string& text, Findings
   if (std::ranges::any_of(lines, is_complaint)) {
     place.fail(
         "these are QEMU's error messages, and no command that starts a guest. Give the output of virsh "
-        "dumpxml, "
-        "or the whole command line");
+        "dumpxml, or the whole command line");
   }
   if (contains(text, "virt-install"))
     place.fail("give what virt-install makes of it: add --print-xml, or use virsh dumpxml");
   place.fail(
-      "this is none of what import reads: a host (lscpu, numactl -H, hwloc XML, uname -a, /proc/meminfo), a "
-      "guest "
-      "(libvirt XML, a QEMU or cloud-hypervisor command, Proxmox, KubeVirt) or a limit (Kubernetes, Docker, "
-      "Compose, systemd, a cgroup's files)");
+      "this is none of what import reads: a host (lscpu, numactl -H, hwloc XML, uname -a, /proc/meminfo), "
+      "a guest (libvirt XML, a QEMU or cloud-hypervisor command, Proxmox, KubeVirt) or a limit "
+      "(Kubernetes, Docker, Compose, systemd, a cgroup's files)");
 }
 
 }  // namespace
