@@ -66,7 +66,8 @@ static_assert(variation_count == 2 * unknowns.size() + other_seeds);
 
 // Counts and sizes that follow from the scenario have no error of the model's.
 bool is_exact(const Figure& figure) {
-  return figure.path.starts_with("topology.") || figure.path.starts_with("run.") ||
+  const bool is_the_baseline = figure.path.ends_with("speedup") && as_number(figure.value) == 1;
+  return is_the_baseline || figure.path.starts_with("topology.") || figure.path.starts_with("run.") ||
          (std::holds_alternative<std::int64_t>(figure.value) && !figure.path.starts_with("cgroups."));
 }
 

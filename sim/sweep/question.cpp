@@ -18,6 +18,11 @@ constexpr std::string_view condition_form =
 
 Key text_key(std::string& text) { return Keys::scalar("", Kind::text, text); }
 
+// An interval's end has the unit of its figure.
+std::string_view figure_in(std::string_view path) {
+  return path.starts_with("interval.") ? path.substr(0, path.rfind('.')) : path;
+}
+
 double parse_share(std::string_view text) {
   return text.ends_with('%') ? parse_quantity(Kind::number, text.substr(0, text.size() - 1)) / 100
                              : parse_quantity(Kind::number, text);
@@ -81,6 +86,7 @@ double Quantity::extreme(const Row& row, bool greatest) const {
     const std::size_t index = plan_->sweep().coordinates(plan_->point_of(row.index))[*axis_];
     return axis.is_quantity() ? as_number(to_figure_value(axis.value(index))).value_or(HUGE_VAL) : index;
   }
+  if (path_.starts_with("interval.")) return row.summary.number(path_).value_or(NAN);
   double extreme = greatest ? -HUGE_VAL : HUGE_VAL;
   for (const Trial& trial : row.trials) {
     const std::optional<double> value = trial.number(path_);
@@ -95,10 +101,11 @@ std::optional<Kind> Quantity::kind() const {
     const Axis& axis = plan_->sweep().axes()[*axis_];
     return axis.is_quantity() ? axis.kind() : std::nullopt;
   }
-  if (path_.ends_with("bytes_per_s")) return Kind::rate;
-  if (path_.ends_with("bytes")) return Kind::size;
-  if (path_.ends_with("_cpus")) return Kind::cpu_limit;
-  const bool is_time = path_.ends_with("_usec") || (path_.ends_with("_s") && !path_.ends_with("_per_s"));
+  const std::string_view name = figure_in(path_);
+  if (name.ends_with("bytes_per_s")) return Kind::rate;
+  if (name.ends_with("bytes")) return Kind::size;
+  if (name.ends_with("_cpus")) return Kind::cpu_limit;
+  const bool is_time = name.ends_with("_usec") || (name.ends_with("_s") && !name.ends_with("_per_s"));
   return is_time ? Kind::duration : Kind::number;
 }
 
@@ -107,9 +114,10 @@ double Quantity::parse(std::string_view text) const {
   if (!axis_) {
     // A figure's name carries its unit, so a bare number is clear.
     const bool is_bare = text.empty() || std::isdigit(static_cast<unsigned char>(text.back())) != 0;
-    if (is_bare || path_.ends_with("share")) return parse_share(text);
-    if (path_.ends_with("speedup") && text.ends_with('x')) text.remove_suffix(1);
-    if (path_.ends_with("_usec")) return parse_quantity(Kind::duration, text) / microsecond;
+    const std::string_view name = figure_in(path_);
+    if (is_bare || name.ends_with("share")) return parse_share(text);
+    if (name.ends_with("speedup") && text.ends_with('x')) text.remove_suffix(1);
+    if (name.ends_with("_usec")) return parse_quantity(Kind::duration, text) / microsecond;
   }
   return in_result_units(*kind(), parse_quantity(*kind(), text));
 }

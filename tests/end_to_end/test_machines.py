@@ -144,6 +144,14 @@ class Intervals(FolderTest):
         low, high = row["interval"]["jobs"]["guest"]["speedup"]
         self.assertAlmostEqual(high / low, math.exp(2 * 1.2816 * 0.04), 2)
 
+    def test_find_can_ask_for_an_end_of_it(self):
+        """With T threads the start takes 2 / T seconds, and may take 1.47 times as long."""
+        found = self.pinsim("find", "-", "--interval", "--vary", "jobs.guest.threads=1,2,4", "--repeat", "1",
+                            "--set", "jobs.guest.accounting=atomic", "--minimize", "jobs.guest.threads",
+                            "--where", "interval.jobs.guest.time_s.high < 1200ms", "--format", "json",
+                            stdin=self.with_doubt(thread=0.3))
+        self.assertRegex(found.stdout, r'"jobs.guest.threads": ?4')
+
     def test_every_format_and_the_chart_have_it(self):
         scenario = self.with_doubt(thread=0.3) | {"sweep": {"jobs.guest.threads": [1, 2, 4]}}
         self.assertRegex(self.pinsim("run", "-", "--interval", stdin=scenario).stdout,
