@@ -54,12 +54,11 @@ void Sampler::on_state_change(const Task& task, RunState before) {
     if (std::ranges::any_of(members_,
                             [&task](const Member& other) { return &other.task.group == &task.group; }))
       disturb();
-  } else if (task.state() == RunState::throttled) {
-    disturb();
   } else if (before == RunState::running && task.state() == RunState::queued) {
     member->lost_cpu_at = events_.now();
     note_move();
-  } else if (std::exchange(member->lost_cpu_at, never) < events_.now()) {
+  } else if (std::exchange(member->lost_cpu_at, never) < events_.now() ||
+             task.state() == RunState::throttled) {
     disturb();
   }
 }

@@ -1,4 +1,4 @@
-"""Ten times the size may cost at most 15 times the CPU time. PINSIM_BEFORE names a build to compare a busy node with."""
+"""Ten times the size may cost at most 15 times the CPU time. PINSIM_BEFORE names a build to beat on a busy node."""
 
 import os
 import sys
@@ -27,7 +27,8 @@ def cgroups(size):
 
 def threads_on_one_disk(size):
     return {"machine": flat(8), "disks": {"ssd": {"bandwidth": "1GB/s"}},
-            "jobs": {"load": {"type": "program", "threads": size * 200, "steps": [{"read_disk": "1MiB", "from": "ssd"}]}}}
+            "jobs": {"load": {"type": "program", "threads": size * 200,
+                              "steps": [{"read_disk": "1MiB", "from": "ssd"}]}}}
 
 
 def growth(scenario_of):

@@ -59,8 +59,8 @@ TEST_CASE("a cgroup's new threads spread over CPUs that another cgroup fills") {
 TEST_CASE("light threads are evened out though a heavy one lifts the mean above them all") {
   Rig rig(flat(3));
   rig.start({.nice = -20, .affinity = {0}});
-  std::vector<Spinner*> light;
-  for (int count = 0; count < 8; ++count) light.push_back(&rig.start({.affinity = {count < 2 ? 1 : 2}}));
+  std::vector<Spinner*> light(8);
+  for (int count = 0; count < 8; ++count) light[count] = &rig.start({.affinity = {count < 2 ? 1 : 2}});
   for (Spinner* thread : light) rig.scheduler.set_affinity(*thread, {1, 2});
   rig.run_until(60 * second);
   for (const Spinner* thread : light)
