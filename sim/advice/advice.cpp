@@ -8,6 +8,7 @@
 
 #include "sim/advice/search.hpp"
 #include "sim/io/text.hpp"
+#include "sim/observed/fit_observed.hpp"
 #include "sim/scenario/document.hpp"
 
 namespace pinsim {
@@ -27,8 +28,8 @@ bool has_goal(const JobSpec& job) {
 
 // What a fit adds for the CPU time that no request explains. Nobody waits for it.
 bool is_background(const JobSpec& job, const Scenario& scenario) {
-  return std::ranges::any_of(scenario.jobs,
-                             [&job](const JobSpec& other) { return job.name == other.name + "_background"; });
+  return std::ranges::any_of(
+      scenario.jobs, [&job](const JobSpec& other) { return job.name == background_name(other.name); });
 }
 
 // Types with an adviser of their own are what users ask about: beside them, other jobs are neighbours.

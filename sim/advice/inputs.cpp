@@ -128,7 +128,7 @@ void fit_load(AdviceRequest& request, const std::vector<std::string>& observed,
   }
   if (Node* assumptions = fit.document.find("assumptions")) {
     std::erase_if(assumptions->children,
-                  [](const Node& text) { return text.text.starts_with("The `cpu` jobs"); });
+                  [](const Node& text) { return text.text == host::placeholder_assumption; });
   }
   request.fit = observed_fit_text(fit);
   request.warnings = fit.remarks.warnings;

@@ -27,8 +27,6 @@ constexpr std::array load_keys{
     "batch",        "clients",           "think_time",  "count",        "arrivals",
     "uncertainty"};
 
-std::string background_name(const std::string& job) { return job + "_background"; }
-
 Node node_of(const std::string& name, const Json& json) {
   static const Place place{std::make_shared<Source>(Source{.name = "the fit", .has_lines = false})};
   Node node{.type = json.is_object() ? Node::Type::map : Node::Type::scalar, .name = name, .place = place};

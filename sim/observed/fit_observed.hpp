@@ -43,6 +43,9 @@ ObservedFit fit_observed(Node document, const std::vector<std::string>& paths,
 // counters is one too.
 bool is_observation(const std::string& path);
 
+// Of the job that a fit adds for the CPU time that is not its requests'.
+inline std::string background_name(const std::string& job) { return job + "_background"; }
+
 // Observed beside simulated, for people.
 std::string observed_fit_text(const ObservedFit& fit);
 

@@ -49,11 +49,7 @@ void add_placeholders(Composed& composed, Findings& findings) {
     composed.jobs.push_back({name, group.origin.format, group.origin.file, true});
   }
   if (std::ranges::none_of(composed.jobs, &ImportedJob::is_placeholder)) return;
-  findings.assumed.insert(
-      findings.assumed.begin(),
-      "The `cpu` jobs are placeholders, since no file describes your load. Each is always busy, so any limit "
-      "throttles it: the figures show what the limits allow, and do not predict your throttling. "
-      "`pinsim fit --observed` finds the load from cpu.stat, Prometheus or a request log.");
+  findings.assumed.insert(findings.assumed.begin(), placeholder_assumption);
 }
 
 void add_jobs(Composed& composed, const Topology& topology, std::optional<WeightRule> rule,

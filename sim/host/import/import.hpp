@@ -18,6 +18,12 @@ struct ImportedJob {
   bool is_placeholder = false;  // no file describes its load, so no figure of it is a prediction
 };
 
+// Among the `assumptions`, if any job is a placeholder.
+inline constexpr const char* placeholder_assumption =
+    "The `cpu` jobs are placeholders, since no file describes your load. Each is always busy, so any limit "
+    "throttles it: the figures show what the limits allow, and do not predict your throttling. "
+    "`pinsim fit --observed` finds the load from cpu.stat, Prometheus or a request log.";
+
 struct Imported {
   Node document;  // checked, and with its `assumptions`; without `jobs` if the files describe only a host
   std::vector<ImportedJob> jobs;
