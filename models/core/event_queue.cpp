@@ -2,6 +2,25 @@
 
 namespace pinsim {
 
+void EventQueue::fire_until(Nanos end) {
+  fires_until_ = end;
+  horizon_ = skips_ ? end : -1;
+  for (Nanos due = next_due(); due <= fires_until_; due = next_due()) {
+    invariant(due >= now_, "time never runs back");
+    now_ = due;
+    ++fired_;
+    Event* event = nullptr;
+    if (restless_.before(*last_)) {
+      restless_.due = never;
+      event = restless_.event;
+    } else {
+      event = last_ == soonest_.data() ? &pop() : (last_--)->event;
+    }
+    event->slot_ = Event::unarmed;
+    event->fire_(event->owner_);
+  }
+}
+
 void EventQueue::place(int slot, Entry entry) {
   heap_[slot] = entry;
   entry.event->slot_ = slot;

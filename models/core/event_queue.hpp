@@ -94,20 +94,13 @@ class EventQueue {
     if (event.armed()) withdraw(event);
   }
 
-  // There must be one.
-  void fire_next() {
-    Event& event = take_next();
-    event.slot_ = Event::unarmed;
-    invariant(event.due_ >= now_, "time never runs back");
-    now_ = event.due_;
-    ++fired_;
-    event.fire_(event.owner_);
-  }
+  // Fires all that is due up to and including `end`, or until an event calls interrupt().
+  void fire_until(Nanos end);
+  void interrupt() { fires_until_ = -1; }
 
-  // Fires all that is due up to and including `end`, and leaves the clock there.
+  // The same, and leaves the clock there.
   void run_until(Nanos end) {
-    set_horizon(end);
-    while (next_due() <= end) fire_next();
+    fire_until(end);
     now_ = end;
   }
 
@@ -123,7 +116,6 @@ class EventQueue {
   // The latest time that skip_to() would accept.
   [[nodiscard]] Nanos quiet_until() const { return std::min(horizon_, next_due() - 1); }
 
-  void set_horizon(Nanos horizon) { horizon_ = skips_ ? horizon : -1; }
   void never_skip() { skips_ = false; }
 
  private:
@@ -141,14 +133,6 @@ class EventQueue {
 
   static constexpr std::size_t most_soonest = 32;
 
-  Event& take_next() {
-    if (restless_.before(*last_)) {
-      restless_.due = never;
-      return *restless_.event;
-    }
-    return last_ == soonest_.data() ? pop() : *(last_--)->event;
-  }
-
   [[gnu::noinline]] void withdraw(Event& event);
   [[gnu::noinline]] void spill();
   [[gnu::noinline]] void push(Event& event);
@@ -163,7 +147,8 @@ class EventQueue {
   Entry restless_{never, nullptr};
   std::vector<Entry> heap_;
   Nanos now_ = 0;
-  Nanos horizon_ = 0;
+  Nanos fires_until_ = 0;
+  Nanos horizon_ = 0;  // of skip_to()
   bool skips_ = true;
   std::uint64_t armed_ = 0;
   std::int64_t fired_ = 0;

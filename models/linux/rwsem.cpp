@@ -24,14 +24,14 @@ Wait Rwsem::down_read_slowpath(Task& task) {
     return enqueue(task);
   }
   grant(task, LockMode::read);  // stolen
-  const bool readers_next = waiters_.front().task->wanted.mode == LockMode::read;
+  const bool readers_next = waiters_.front().wanted.mode == LockMode::read;
   return readers_next ? task.compute(wake_readers(task) * system_.costs.wake_up_ns) : Wait();
 }
 
 Wait Rwsem::down_write_slowpath(Task& task) {
   task.wanted = {this, LockMode::write, task.now()};
   if (!may_spin(task)) return enqueue(task);
-  spinners_.push_back(&task);
+  spinners_.push_back(task);
   time_spinner();
   return task.spin(stats().spinning);
 }
@@ -43,14 +43,16 @@ bool Rwsem::may_spin(const Task& task) const {
 }
 
 // Counted in jiffies, so the real wait is up to a tick longer. The first test spares two divisions.
-bool Rwsem::past_deadline(const Waiter& waiter) const {
+bool Rwsem::past_deadline(const Task& waiter) const {
   const Nanos now = system_.events.now();
-  return now - waiter.since > patience_jiffies_ * tick_ns_ &&
-         now / tick_ns_ > waiter.since / tick_ns_ + patience_jiffies_;
+  return now - waiter.queued_at > patience_jiffies_ * tick_ns_ &&
+         now / tick_ns_ > waiter.queued_at / tick_ns_ + patience_jiffies_;
 }
 
 Wait Rwsem::enqueue(Task& task) {
-  waiters_.emplace_back(&task, task.now());
+  task.queued_at = task.now();
+  task.told_to_retry = false;
+  waiters_.push_back(task);
   return task.sleep(stats().sleeping, Task::Sleep::stuck);
 }
 
@@ -64,18 +66,18 @@ FineNanos Rwsem::released(Task& task) {
 void Rwsem::tell_spinner() {
   system_.events.cancel(spin_timeout_);
   if (handoff_) return time_spinner();
-  Task& spinner = *spinners_.front();
-  spinners_.erase(spinners_.begin());
+  Task& spinner = spinners_.front();
+  spinners_.pop_front();
   grant(spinner, LockMode::write);
   spinner.stop_spinning(round_to_nanos(system_.costs.lock_handover_ns));
 }
 
 // rwsem_mark_wake(). Returns how many it woke.
 int Rwsem::wake_head(const Task& waker) {
-  Waiter& head = waiters_.front();
-  if (head.task->wanted.mode == LockMode::write) {
-    if (std::exchange(head.woken, true)) return 0;
-    head.task->wake(waker.cpu());
+  Task& head = waiters_.front();
+  if (head.wanted.mode == LockMode::write) {
+    if (std::exchange(head.told_to_retry, true)) return 0;
+    head.wake(waker.cpu());
     return 1;
   }
   if (writer_ == nullptr) return wake_readers(waker);
@@ -86,12 +88,13 @@ int Rwsem::wake_head(const Task& waker) {
 // Readers from anywhere in the queue hold the lock from now on, though they have no CPU yet.
 int Rwsem::wake_readers(const Task& waker) {
   int woken = 0;
-  std::erase_if(waiters_, [&](const Waiter& waiter) {
-    if (waiter.task->wanted.mode == LockMode::write || woken == max_readers_wakeup) return false;
-    grant(*waiter.task, LockMode::read);
-    waiter.task->wake(waker.cpu(), round_to_nanos(woken++ * system_.costs.wake_up_ns));
-    return true;
-  });
+  for (auto next = waiters_.begin(); next != waiters_.end() && woken < max_readers_wakeup;) {
+    Task& waiter = *next++;
+    if (waiter.wanted.mode == LockMode::write) continue;
+    waiters_.erase(Queue::s_iterator_to(waiter));
+    grant(waiter, LockMode::read);
+    waiter.wake(waker.cpu(), round_to_nanos(woken++ * system_.costs.wake_up_ns));
+  }
   if (std::exchange(handoff_, false)) system_.events.cancel(spin_timeout_);
   time_spinner();
   return woken;
@@ -107,20 +110,21 @@ void Rwsem::time_spinner() {
 void Rwsem::on_spin_timeout() {
   nonspinnable_ = true;
   while (!spinners_.empty()) {
-    Task& spinner = *spinners_.front();
-    spinners_.erase(spinners_.begin());
+    Task& spinner = spinners_.front();
+    spinners_.pop_front();
     std::ignore = enqueue(spinner);
   }
 }
 
 void Rwsem::dismiss_spinners() {
-  for (Task* spinner : spinners_) spinner->stop_spinning();
+  for (Task& spinner : spinners_) spinner.stop_spinning();
   spinners_.clear();
 }
 
 void Rwsem::on_stopped(Task& task) {
   if (&task == writer_) return dismiss_spinners();
-  if (std::erase(spinners_, &task) == 0) return;
+  if (std::ranges::none_of(spinners_, [&task](const Task& spinner) { return &spinner == &task; })) return;
+  spinners_.erase(Queue::s_iterator_to(task));
   task.stop_spinning();
   if (spinners_.empty()) system_.events.cancel(spin_timeout_);
 }
@@ -135,17 +139,17 @@ bool Rwsem::retry(Task& task) {
 
 // rwsem_try_write_lock(), for the head of the queue or for a spinner that gave up.
 bool Rwsem::retry_write(Task& task) {
-  const bool is_head = !waiters_.empty() && waiters_.front().task == &task;
+  const bool is_head = !waiters_.empty() && &waiters_.front() == &task;
   if (is_free() && (is_head || !handoff_)) {
-    if (is_head) waiters_.erase(waiters_.begin());
+    if (is_head) waiters_.pop_front();
     handoff_ = false;
     system_.events.cancel(spin_timeout_);
     grant(task, LockMode::write);
     return true;
   }
   if (is_head) {
-    waiters_.front().woken = false;
-    if (past_deadline(waiters_.front())) handoff_ = true;
+    task.told_to_retry = false;
+    if (past_deadline(task)) handoff_ = true;
     std::ignore = task.sleep(stats().sleeping, Task::Sleep::stuck);
   } else {
     std::ignore = enqueue(task);

@@ -2,8 +2,6 @@
 // to whoever comes first, past any sleeper, until the head of the queue has waited 4 ms and asks for handoff.
 #pragma once
 
-#include <vector>
-
 #include "models/linux/task.hpp"
 
 namespace pinsim {
@@ -50,19 +48,16 @@ class Rwsem : public Lock {
   Nanos patience_jiffies_;  // before the head of the queue may ask for handoff
 
  private:
-  struct Waiter {
-    Task* task;
-    Nanos since;
-    bool woken = false;
-  };
+  using Queue = boost::intrusive::list<Task, boost::intrusive::base_hook<LockWaiter::list_base_hook>,
+                                       boost::intrusive::constant_time_size<false>>;
 
   [[nodiscard]] bool is_free() const { return writer_ == nullptr && readers_ == 0; }
-  [[nodiscard]] bool past_deadline(const Waiter& waiter) const;
+  [[nodiscard]] bool past_deadline(const Task& waiter) const;
   [[nodiscard]] bool may_spin(const Task& task) const;
 
   [[gnu::always_inline]] void grant(Task& task, LockMode mode) {
     invariant(writer_ == nullptr && (mode == LockMode::read || readers_ == 0), "a writer holds a lock alone");
-    task.held.push_back({this, mode, task.now()});
+    task.held.emplace_back(this, mode, task.now());
     if (mode == LockMode::read) {
       ++readers_;
     } else {
@@ -90,8 +85,8 @@ class Rwsem : public Lock {
   Task* writer_ = nullptr;
   bool handoff_ = false;
   bool nonspinnable_ = false;
-  std::vector<Waiter> waiters_;
-  std::vector<Task*> spinners_;  // the first one polls the lock
+  Queue waiters_;
+  Queue spinners_;  // the first one polls the lock
   Event spin_timeout_ = Event::calling<&Rwsem::on_spin_timeout>(this);
 };
 

@@ -4,6 +4,14 @@
 #include <cmath>
 
 namespace pinsim {
+namespace {
+
+Stretch followed_by(Stretch stretch, std::function<void()> on_done) {
+  co_await stretch;
+  on_done();
+}
+
+}  // namespace
 
 Task::Task(ThreadGroup& thread_group, std::string thread_name, SchedAttributes attributes)
     : SchedTask(std::move(attributes)),
@@ -20,9 +28,8 @@ void Task::start(int parent_cpu) {
 }
 
 void Task::run(Stretch stretch, std::function<void()> on_done) {
-  stretch_ = std::move(stretch);
+  stretch_ = followed_by(std::move(stretch), std::move(on_done));
   resume_point_ = stretch_.handle();
-  on_done_ = std::move(on_done);
   if (step_ == Step::asleep) return;
   step_ = Step::ready;
   if (running()) carry_on();
@@ -128,11 +135,6 @@ void Task::resume_waiter() {
   if (step_ == Step::fall_asleep) return fall_asleep();
   step_ = Step::none;
   if (wanted.lock->retry(*this)) resume();
-}
-
-void Task::resume() {
-  resume_point_.resume();
-  if (stretch_.handle().done()) on_done_();
 }
 
 void Task::on_state_change(RunState before) {

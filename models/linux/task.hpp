@@ -2,6 +2,7 @@
 // it a CPU. It can lose the CPU in the middle of any step, and keeps its locks meanwhile.
 #pragma once
 
+#include <boost/intrusive/list.hpp>
 #include <functional>
 #include <string>
 #include <vector>
@@ -40,6 +41,14 @@ struct Claim {
   Nanos since = 0;
 };
 
+// A task's place in a lock's queue.
+struct LockWaiter
+    : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>,
+                                       boost::intrusive::tag<LockWaiter>> {
+  Nanos queued_at = 0;
+  bool told_to_retry = false;
+};
+
 // The time that threads have spent in some state, summed over them.
 class Stopwatch {
  public:
@@ -68,7 +77,7 @@ struct ThreadGroup {
   Nanos signal_at = never;  // a fatal signal is pending from then on
 };
 
-class Task final : public SchedTask, private MemoryBus::Flow {
+class Task final : public SchedTask, public LockWaiter, private MemoryBus::Flow {
  public:
   Task(ThreadGroup& thread_group, std::string thread_name, SchedAttributes attributes);
 
@@ -190,7 +199,7 @@ class Task final : public SchedTask, private MemoryBus::Flow {
   void on_flow_done() override;
   void on_step_end();
   [[gnu::noinline]] void resume_waiter();
-  void resume();
+  void resume() { resume_point_.resume(); }
   void on_woken();
   [[gnu::noinline]] void carry_on();
   [[gnu::noinline]] void count_throttling(int change);
@@ -206,7 +215,6 @@ class Task final : public SchedTask, private MemoryBus::Flow {
 
   Stretch stretch_;
   std::coroutine_handle<> resume_point_;
-  std::function<void()> on_done_;
 
   Step step_ = Step::none;
   Activity activity_ = Activity::computing;

@@ -7,7 +7,8 @@ namespace pinsim {
 namespace {
 
 constexpr int local_distance = 10;
-constexpr std::size_t remembered_solutions = 4096;
+constexpr std::size_t least_remembered = 64;  // solutions; these are powers of two
+constexpr std::size_t most_remembered = 4096;
 
 }  // namespace
 
@@ -17,7 +18,7 @@ MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const Bandwid
       spec_(spec),
       node_count_(static_cast<int>(topology.nodes.size())),
       crowds_(topology.cores.size()),
-      solutions_(remembered_solutions),
+      solutions_(least_remembered),
       peak_bytes_per_ns_(node_count_) {
   for (const IndexSet& core : topology.cores) {
     const int threads = static_cast<int>(core.size());
@@ -31,17 +32,24 @@ MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const Bandwid
 
 [[gnu::flatten]] void MemoryBus::start(Flow& flow, int cpu) {
   catch_up();
-  const Topology::Cpu& place = topology_.cpus[cpu];
-  flow.core_ = place.core;
-  flow.crowd_ = &crowds_[spec_.die ? place.die : place.core];
+  if (flow.cpu_ != cpu || flow.lone_route_->memory_node != flow.memory_node ||
+      flow.lone_route_->order != flow.order)
+    locate(flow, cpu);
   flow.next_in_crowd_ = std::exchange(*flow.crowd_, &flow);
   if (flow.next_in_crowd_ == nullptr) {
-    join_route(flow, route_for(place.node, flow, 1, 1));
+    join_route(flow, *flow.lone_route_);
   } else {
-    flow.route_ = &route_for(place.node, flow, 1, 1);
     regroup(&flow, &flow);
   }
   plan_next_completion();
+}
+
+void MemoryBus::locate(Flow& flow, int cpu) {
+  const Topology::Cpu& place = topology_.cpus[cpu];
+  flow.cpu_ = cpu;
+  flow.core_ = place.core;
+  flow.crowd_ = &crowds_[spec_.die ? place.die : place.core];
+  flow.lone_route_ = &route_for(place.node, flow, 1, 1);
 }
 
 void MemoryBus::pause(Flow& flow) {
@@ -94,7 +102,7 @@ std::unique_ptr<MemoryBus::Route> MemoryBus::make_route(int from, const Flow& fl
   if (from_socket != to_socket) demand.limits.push_back(node_count_ + from_socket * node_count_ + to_socket);
   if (spec_.machine) demand.limits.push_back(static_cast<int>(limits_.size()) - 1);
   return std::make_unique<Route>(
-      Route{route_count_++, from, to, second / alone, std::move(demand), fingerprints_()});
+      Route{route_count_++, from, to, flow.order, second / alone, std::move(demand), fingerprints_()});
 }
 
 void MemoryBus::join_route(Flow& flow, Route& route) {
@@ -132,8 +140,8 @@ void MemoryBus::regroup(Flow* crowd, const Flow* newcomer) {
     int on_core = 0;
     for (const Flow* other = crowd; other != nullptr; other = other->next_in_crowd_)
       on_core += static_cast<int>(other->core_ == flow->core_);
-    Route& route =
-        route_for(flow->route_->cpu_node, *flow, std::min(on_core, most_siblings_), spec_.die ? on_die : 1);
+    Route& route = route_for(flow->lone_route_->cpu_node, *flow, std::min(on_core, most_siblings_),
+                             spec_.die ? on_die : 1);
     if (flow != newcomer) {
       if (&route == flow->route_) continue;
       take_back_rest(*flow);
@@ -148,13 +156,15 @@ void MemoryBus::catch_up() {
   for (Route* route : busy_) route->odometer_bytes += elapsed * route->bytes_per_ns;
 }
 
-void MemoryBus::solve(Solution& solution) {
+MemoryBus::Solution& MemoryBus::solve() {
+  if (++solved_ > solutions_.size() && solutions_.size() < most_remembered)
+    solutions_.assign(8 * solutions_.size(), {});
   std::vector<Demand> demands;
   demands.reserve(busy_.size());
   for (const Route* route : busy_) demands.push_back(route->demand);
   const std::vector<double> shares = share_fairly(demands, limits_, spec_.softness);
 
-  solution = {.load = load_};
+  Solution& solution = solutions_[load_ & (solutions_.size() - 1)] = {.load = load_};
   std::vector<double> node_totals(node_count_);
   for (std::size_t index = 0; index < shares.size(); ++index) {
     solution.rates.push_back({shares[index], 1 / shares[index]});
@@ -162,13 +172,13 @@ void MemoryBus::solve(Solution& solution) {
     node_totals[node] += shares[index] * demands[index].users;
     peak_bytes_per_ns_[node] = std::max(peak_bytes_per_ns_[node], node_totals[node]);
   }
+  return solution;
 }
 
 void MemoryBus::plan_next_completion() {
   if (busy_.empty()) return events_.cancel(completion_);
-  Solution& solution = solutions_[load_ % remembered_solutions];
-  if (solution.load != load_) solve(solution);
-  const Rate* rate = solution.rates.data();
+  const Solution& remembered = solutions_[load_ & (solutions_.size() - 1)];
+  const Rate* rate = (remembered.load == load_ ? remembered : solve()).rates.data();
   FineNanos soonest = longest_step_ns;
   for (Route* route : busy_) {
     Flow* first = &route->flows.front();

@@ -36,7 +36,9 @@ class MemoryBus {
    private:
     friend class MemoryBus;
     Route* route_ = nullptr;
+    int cpu_ = -1;  // the next three follow from it, and are kept from one start to the next
     int core_ = 0;
+    Route* lone_route_ = nullptr;
     Flow** crowd_ = nullptr;  // the first of those on its die, if dies have a limit, or else on its core
     Flow* next_in_crowd_ = nullptr;
     double done_at_bytes_ = 0;  // on its route's odometer
@@ -64,6 +66,7 @@ class MemoryBus {
     int index = 0;
     int cpu_node = 0;
     int memory_node = 0;
+    Clearing order{};
     FineNanos unloaded_ns_per_byte = 0;
     Demand demand;
     std::uint64_t fingerprint = 0;
@@ -82,6 +85,7 @@ class MemoryBus {
     std::vector<Rate> rates;  // of the busy routes
   };
 
+  [[gnu::noinline]] void locate(Flow& flow, int cpu);
   Route& route_for(int from, const Flow& flow, int on_core, int on_die);
   [[gnu::cold, gnu::noinline]] std::unique_ptr<Route> make_route(int from, const Flow& flow, int on_core,
                                                                  int on_die);
@@ -91,7 +95,7 @@ class MemoryBus {
   void leave_route(Flow& flow);
   [[gnu::noinline]] void regroup(Flow* crowd, const Flow* newcomer);
   void catch_up();
-  [[gnu::cold, gnu::noinline]] void solve(Solution& solution);
+  [[gnu::cold, gnu::noinline]] Solution& solve();
   void plan_next_completion();
   void complete();
 
@@ -108,6 +112,7 @@ class MemoryBus {
   std::uint64_t load_ = 0;  // the sum of every flow's route's fingerprint
   std::mt19937_64 fingerprints_;
   std::vector<Solution> solutions_;
+  std::size_t solved_ = 0;
   std::vector<double> peak_bytes_per_ns_;
   Nanos caught_up_at_ = 0;
   Flow* next_done_ = nullptr;

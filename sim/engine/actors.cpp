@@ -73,10 +73,7 @@ class Actors::LinuxModel : public simgrid::kernel::resource::Model {
         others ? std::max<Nanos>(events.now(), std::llround(std::min<double>((clock_s + others_in_s) * second,
                                                                              longest_run_ns)))
                : longest_run_ns;
-    events.set_horizon(horizon);
-    state_.guarded([&] {
-      while (state_.woken.empty() && !state_.stopping && events.next_due() <= horizon) events.fire_next();
-    });
+    if (state_.woken.empty() && !state_.stopping) state_.guarded([&] { events.fire_until(horizon); });
     if (state_.woken.empty() && !state_.stopping) {
       if (horizon < longest_run_ns) {
         events.run_until(horizon);
@@ -144,11 +141,17 @@ Actors::Actor& Actors::create(std::function<void()> body) {
 
 void Actors::block(Actor& self) { self.turn->acquire(); }
 
-void Actors::wake(Actor& actor) { state_->woken.push_back(&actor); }
+void Actors::wake(Actor& actor) {
+  state_->woken.push_back(&actor);
+  state_->events.interrupt();
+}
 
 void Actors::transfer(const Transfer& transfer) const { state_->devices->transfer(transfer); }
 
-void Actors::stop() { state_->stopping = true; }
+void Actors::stop() {
+  state_->stopping = true;
+  state_->events.interrupt();
+}
 
 void Actors::run(const std::function<void()>& take_results) {
   Actor& supervisor = create([] { s4u::Actor::kill_all(); });

@@ -176,10 +176,10 @@ class ChunkPin {
       fail(interrupted());
       return {};
     }
-    const Range pages{pinned_, std::min(pinned_ + pinner_.batch_pages * page_bytes, chunk_.end)};
+    const Range pages{pinned_, std::min(pinned_ + batch_bytes_, chunk_.end)};
     batch_ = {.pages = pages, .locks = !may_go_lockless(pages), .work_ns = costs_.gup_call_ns};
     if (!batch_.locks) return {};
-    if (pinner_.batch_pages < pages_in_slab && process_.alive > 1) [[unlikely]] {
+    if (batch_bytes_ < slab_bytes && process_.alive > 1) [[unlikely]] {
       const SharedLine::Booking writes = process_.mmap_lock.count_line.book(task_.as_visitor(), 2);
       batch_.work_ns += writes.transfers_ns;
       batch_.queueing = {writes.done_at, process_.mmap_lock.stats().spinning};
@@ -194,7 +194,7 @@ class ChunkPin {
     return region_.pages() == PageKind::gigantic && !region_.present(pinned_);
   }
 
-  Wait pin_next_part() {
+  [[gnu::flatten]] Wait pin_next_part() {
     const Range part = next_part();
     Region::Fault fault{.failed = needs_gigantic_page()};
     if (!fault.failed && !region_.present(part.start)) fault = region_.fault(task_, part);
@@ -246,11 +246,10 @@ class ChunkPin {
     const Nanos hold_ns = round_to_nanos(costs_.gup_call_ns + walk_ns);
     const Nanos quiet_ns = std::min(task_.system.events.quiet_until(), process_.signal_at) - task_.now() -
                            (owed_ >> fraction_bits);
-    const Bytes batch_bytes = pinner_.batch_pages * page_bytes;
     const std::int64_t batches =
-        std::min((std::min(slab_end(last_pinned), chunk_.end) - pinned_) / batch_bytes,
+        std::min((std::min(slab_end(last_pinned), chunk_.end) - pinned_) / batch_bytes_,
                  quiet_ns / (hold_ns + round_to_nanos(pages * costs_.pin_page_ns) + 2) - 1);
-    const Range rest{pinned_, pinned_ + batches * batch_bytes};
+    const Range rest{pinned_, pinned_ + batches * batch_bytes_};
     if (batches <= 0 || is_fault_injected_in(rest)) return;
 
     owe(static_cast<FineNanos>(hold_ns), batches);
@@ -267,14 +266,11 @@ class ChunkPin {
   }
 
   [[nodiscard]] bool is_fault_injected_in(Range range) const {
-    if (!spec_.fail_at_bytes) return false;
-    const Bytes address = *spec_.fail_at_bytes - memory_.offset;
-    return range.start <= address && address < range.end;
+    return range.start <= fail_at_ && fail_at_ < range.end;
   }
 
   [[nodiscard]] FineNanos walk_cost_at(Bytes address) const {
-    if (!region_.huge_at(address)) return costs_.walk_small_ns;
-    return walks_thp_by_page_ ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
+    return region_.huge_at(address) ? walk_huge_ns_ : costs_.walk_small_ns;
   }
 
   // A page that was there already is not in this CPU's cache, as one just faulted in is, and misses are
@@ -340,6 +336,9 @@ class ChunkPin {
   const bool tries_lockless_ =
       spec_.lockless == PinSpec::Lockless::all ||
       (spec_.lockless == PinSpec::Lockless::caller && !task_.attributes().kernel_thread);
+  const FineNanos walk_huge_ns_ = walks_thp_by_page_ ? costs_.walk_thp_ns : costs_.walk_hugetlb_ns;
+  const Bytes batch_bytes_ = pinner_.batch_pages * page_bytes;
+  const Bytes fail_at_ = spec_.fail_at_bytes.value_or(-1) - memory_.offset;
   const bool caches_ = charges_ && spec_.locked_vm_cache_pages > 0;
 
   Batch batch_;

@@ -106,6 +106,7 @@ void Balancer::take_turn(Domain& group, std::int64_t tick) {
 
 void Balancer::watch(Domain& domain) {
   domain.wants_watching = false;
+  domain.napping = 0;
   spreaders_[domain.id].timer.arm(core_.now() + interval_ns(domain));
 }
 

@@ -168,7 +168,7 @@ void Core::count(RunQueue& home, const Headcount& change) {
   for (Domain* domain = &cpu.domain; domain != nullptr; domain = domain->parent) {
     domain->runnable += change.threads;
     domain->busy += busy_change;
-    if (domain->wants_watching && domain->busy > 1) [[unlikely]] {
+    if (domain->needs_watching()) [[unlikely]] {
       balancer_.watch(*domain);
     }
   }

@@ -107,7 +107,9 @@ class Core {
   static void leave_empty_queue(TaskEntity& task);
   void vacate(Cpu& cpu, Nanos time);
   void offer_naps(TaskEntity& task);
+  void count_napping(TaskEntity& task, int change);
   [[gnu::noinline]] void end_naps();
+  void end_naps(TaskEntity& task);
 
   // In weights.cpp.
   void reweight(Entity& entity, double load);

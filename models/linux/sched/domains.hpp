@@ -35,6 +35,7 @@ struct Domain {
   Domain* parent = nullptr;
   int runnable = 0;             // threads, running ones included and throttled ones not
   int busy = 0;                 // CPUs with a runnable thread
+  int napping = 0;              // of those, while it wants watching: see naps.cpp
   bool wants_watching = false;  // the balancer is to be told when it next has two busy CPUs
   Level level = Level::cpu;
   int id = 0;    // among the domains that have children
@@ -49,6 +50,7 @@ struct Domain {
   [[nodiscard]] int size() const { return static_cast<int>(cpus.size()); }
   [[nodiscard]] int idle() const { return size() - busy; }
   [[nodiscard]] int waiting() const { return runnable - busy; }
+  [[nodiscard]] bool needs_watching() const { return wants_watching && busy - napping > 1; }
 
   template <class Visit>
   void search_children(std::size_t first, const Visit& visit) const {

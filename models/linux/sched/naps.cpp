@@ -25,7 +25,12 @@ void Core::vacate(Cpu& cpu, Nanos time) {
 
 bool Core::wake_alone(TaskEntity& task) {
   Cpu* cpu = task.cpu;
-  if (cpu == nullptr || !cpu->idle() || task.home != cpu->root || !task.may_use(cpu->number)) return false;
+  if (cpu == nullptr || task.home != cpu->root || !task.may_use(cpu->number)) return false;
+  if (TaskEntity* other = cpu->current; other != nullptr && other->state() == RunState::blocked) {
+    end_naps(*other);
+    std::erase(nappers_, other);
+  }
+  if (!cpu->idle()) return false;
   start_alone(task);
   offer_naps(task);
   return true;
@@ -42,26 +47,39 @@ bool Core::sleep_alone(TaskEntity& task) {
 // Nothing that is tested here can change before the next end_naps().
 void Core::offer_naps(TaskEntity& task) {
   if (!options_.shortcuts || task.cpu->tick.armed() || domains_.machine().waiting() > 0) return;
-  for (const Domain* domain = task.cpu->domain.parent; domain != nullptr; domain = domain->parent) {
-    if (domain->wants_watching) return;
-  }
-  task.naps = {.allowed = true, .woke_at = now()};
+  task.naps = {.allowed = true, .watched = true, .woke_at = now()};
   nappers_.push_back(&task);
 }
 
-void Core::end_naps() {
-  for (TaskEntity* task : nappers_) {
-    const Naps naps = std::exchange(task->naps, {});
-    Cpu& cpu = *task->cpu;
-    // All the naps that are over come to one, after all the running between them.
-    cpu.advanced_at = naps.woke_at - naps.ran_ns;
-    advance_to(cpu, naps.woke_at);
-    leave_empty_queue(*task);
-    join_empty_queues(*task);
-    cpu.busy_since = naps.woke_at;
-    if (task->state() == RunState::blocked) vacate(cpu, naps.slept_at);
+// The balancer must still hear when a quiet domain has two CPUs really busy. Only its timers, which end all
+// naps, make a domain want watching again.
+void Core::count_napping(TaskEntity& task, int change) {
+  task.naps.watched = false;
+  for (Domain* domain = task.cpu->domain.parent; domain != nullptr; domain = domain->parent) {
+    if (!domain->wants_watching) continue;
+    task.naps.watched = true;
+    domain->napping += change;
+    if (domain->needs_watching()) balancer_.watch(*domain);
   }
+}
+
+void Core::end_naps() {
+  for (TaskEntity* task : nappers_) end_naps(*task);
   nappers_.clear();
+}
+
+// All the naps that are over come to one, after all the running between them.
+void Core::end_naps(TaskEntity& task) {
+  const Naps naps = std::exchange(task.naps, {});
+  Cpu& cpu = *task.cpu;
+  cpu.advanced_at = naps.woke_at - naps.ran_ns;
+  advance_to(cpu, naps.woke_at);
+  leave_empty_queue(task);
+  join_empty_queues(task);
+  cpu.busy_since = naps.woke_at;
+  if (task.state() != RunState::blocked) return;
+  vacate(cpu, naps.slept_at);
+  if (naps.watched) count_napping(task, -1);
 }
 
 }  // namespace pinsim::sched

@@ -22,6 +22,7 @@ struct RemoteWork {
 // Sleeps that the queues have not been told of. See naps.cpp.
 struct Naps {
   bool allowed = false;
+  bool watched = false;  // a domain above its CPU may want watching
   Nanos woke_at = 0;
   Nanos slept_at = 0;
   Nanos ran_ns = 0;  // before woke_at
