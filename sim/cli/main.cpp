@@ -4,6 +4,8 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 
 #include "sim/cli/arguments.hpp"
 #include "sim/cli/command.hpp"
@@ -63,6 +65,7 @@ int run_command_line(int argc, char** argv) {
   for (const CommandType& type : command_types()) {
     CLI::App* subparser = parser.add_subcommand(std::string(type.name), std::string(type.summary));
     subparser->group("Commands")->footer(examples_text(type.examples));
+    if (std::find(argv + 1, argv + argc, type.name) == argv + argc) continue;  // options are slow to set up
     Options options;
     commands.emplace_back(subparser, type.make()).second->declare(options);
     for (const Option& option : options.all) add_option(*subparser, option);
@@ -85,11 +88,7 @@ int run_command_line(int argc, char** argv) {
   return exit_bad_input;
 }
 
-}  // namespace
-}  // namespace pinsim
-
-int main(int argc, char** argv) {
-  using namespace pinsim;
+int exit_status_of(int argc, char** argv) {
   try {
     return run_command_line(argc, argv);
   } catch (const InputError& error) {
@@ -104,4 +103,14 @@ int main(int argc, char** argv) {
     tell("internal fault", error.what());
   }
   return exit_fault;
+}
+
+}  // namespace
+}  // namespace pinsim
+
+// The static destructors of the libraries that SimGrid loads take longer than a small simulation.
+int main(int argc, char** argv) {
+  const int status = pinsim::exit_status_of(argc, argv);
+  std::fflush(nullptr);
+  std::quick_exit(status);
 }

@@ -90,7 +90,8 @@ struct Header {
 Header find_header(std::string_view text, const std::vector<std::string>& needed, TableLimits limits) {
   Header best;
   for (const char separator : {',', ';', '\t', '|'}) {
-    const Split split(text.substr(0, 1 << 18), separator, limits);
+    if (separator != ',' && text.find(separator) == std::string_view::npos) continue;
+    const Split split(text.substr(0, 1 << 18), separator, {max_rows_above_header, limits.columns});
     for (std::size_t row = 0; row < std::min(split.rows.size(), max_rows_above_header); ++row) {
       const std::vector<std::string> names = column_names(split.rows[row]);
       const auto is_there = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };

@@ -48,25 +48,22 @@ struct ProcessorName {
   [[nodiscard]] bool has(std::string_view word) const { return plain.find(word) != std::string::npos; }
 };
 
-const std::vector<ProcessorName>& model_names() {
-  static const std::vector<ProcessorName> names = [] {
-    std::vector<ProcessorName> all;
-    const CsvTable& table = catalogue("cpus");
-    all.reserve(table.size());
-    for (std::size_t row = 0; row < table.size(); ++row) all.emplace_back(table.cell(row, "name"));
-    return all;
-  }();
-  return names;
+std::string digits_of(std::string text) {
+  std::erase_if(text, [](char letter) { return letter < '0' || letter > '9'; });
+  return text;
 }
 
 std::optional<CatalogueRow> find_model(const ProcessorName& wanted, const std::string& model) {
-  const std::vector<ProcessorName>& names = model_names();
-  const auto found = std::ranges::find_if(names, [&](const ProcessorName& name) {
-    return name.model == model && !(wanted.has("XEON") && name.has("EPYC")) &&
-           !(wanted.has("EPYC") && name.has("XEON"));
-  });
-  if (found == names.end()) return std::nullopt;
-  return CatalogueRow{&catalogue("cpus"), static_cast<std::size_t>(found - names.begin())};
+  const CsvTable& table = catalogue("cpus");
+  const std::string digits = digits_of(model);
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    if (digits_of(table.cell(row, "name")) != digits) continue;  // far quicker than parsing it
+    const ProcessorName name(table.cell(row, "name"));
+    if (name.model == model && !(wanted.has("XEON") && name.has("EPYC")) &&
+        !(wanted.has("EPYC") && name.has("XEON")))
+      return CatalogueRow{&table, row};
+  }
+  return std::nullopt;
 }
 
 template <class Suits>
