@@ -14,14 +14,18 @@ Laboratory::Laboratory(Node document, PoolOptions options)
   scenarios_[{}] = resolve(document_);
 }
 
-Scenario* Laboratory::scenario(const Settings& set) {
+Node Laboratory::document_with(const Settings& set) const {
+  std::vector<Override> overrides;
+  for (const Setting& setting : set)
+    overrides.push_back(make_override(setting.path, setting.value, "advice"));
+  return with_overrides(document_, std::move(overrides));
+}
+
+const Scenario* Laboratory::scenario(const Settings& set) {
   const auto [place, is_new] = scenarios_.try_emplace(set);
   if (is_new) {
-    std::vector<Override> overrides;
-    for (const Setting& setting : set)
-      overrides.push_back(make_override(setting.path, setting.value, "advice"));
     try {
-      place->second = resolve(with_overrides(document_, std::move(overrides)));
+      place->second = resolve(document_with(set));
     } catch (const InputError&) {
       return nullptr;
     }
@@ -43,7 +47,7 @@ void Laboratory::prepare(const std::vector<Run>& runs) {
   }
   if (missing.empty()) return;
   const auto simulate_one = [&](std::size_t index) {
-    Scenario& own = *scenario(missing[index].set);
+    Scenario own = resolve(document_with(missing[index].set));
     own.seed += missing[index].later_seed;
     own.fast = missing[index].sampled;
     return simulate(own);
@@ -62,12 +66,8 @@ const Trial& Laboratory::trial(const Run& run) {
 }
 
 Trial Laboratory::with_intervals(const Settings& set) {
-  const auto simulate_varied = [&](std::size_t variation) {
-    vary(*scenario(set), variation);
-    return simulate(*scenario(set));
-  };
   Trial widened = trial({set});
-  add_intervals(widened, trial({set}), run_all(variation_count, simulate_varied, options_));
+  add_intervals(widened, trial({set}), run_variations(document_with(set), options_));
   return widened;
 }
 

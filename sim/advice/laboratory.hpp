@@ -25,7 +25,7 @@ class Laboratory {
   Laboratory(Node document, PoolOptions options);
 
   // Null if the settings make no valid scenario, such as a quota under 1 ms.
-  Scenario* scenario(const Settings& set);
+  const Scenario* scenario(const Settings& set);
 
   // Side by side. An invalid scenario gives a trial whose status is `refused`.
   void prepare(const std::vector<Run>& runs);
@@ -35,6 +35,7 @@ class Laboratory {
   [[nodiscard]] const std::vector<std::string>& losses() const { return losses_; }  // crashes and time-outs
 
  private:
+  [[nodiscard]] Node document_with(const Settings& set) const;
   [[nodiscard]] Run normal(Run run);
 
   Node document_;

@@ -84,8 +84,9 @@ void set_key(Node& document, const char* key, const Json& value) {
 }
 
 Trial predict(const Node& document) {
-  Scenario scenario = resolve(document);
+  static_cast<void>(resolve(document));  // a refusal belongs in this process
   Trial predicted = summarise(run_all(predicted_seeds, [&](std::size_t seed) {
+    Scenario scenario = resolve(document);
     scenario.seed += static_cast<std::int64_t>(seed);
     return simulate(scenario);
   }));

@@ -23,7 +23,8 @@ class RunCommand : public Command {
 
   int run() override {
     const Node document = load_scenario(arguments_.scenario);
-    Scenario scenario = resolve(Sweep::single(document, arguments_.overrides()).document_at(0));
+    const Node point = Sweep::single(document, arguments_.overrides()).document_at(0);
+    Scenario scenario = resolve(point);
     const PoolOptions pool_options = arguments_.pool_options();
     const Format format = arguments_.output.format();
     OutputFile out(arguments_.output.path);
@@ -31,17 +32,14 @@ class RunCommand : public Command {
                       arguments_.repeat);
 
     const auto simulate_seed = [&](std::size_t seed) {
-      scenario.seed += static_cast<std::int64_t>(seed);
-      return timeline_.simulate_recording(scenario);
-    };
-    const auto simulate_varied = [&](std::size_t variation) {
-      vary(scenario, variation);
-      return simulate(scenario);
+      Scenario own = resolve(point);
+      own.seed += static_cast<std::int64_t>(seed);
+      return timeline_.simulate_recording(own);
     };
     const std::vector<Trial> trials = run_all(std::max(arguments_.repeat, 1), simulate_seed, pool_options);
     Trial trial = summarise(trials);
     if (arguments_.interval && trial.ok())
-      add_intervals(trial, trials.front(), run_all(variation_count, simulate_varied, pool_options));
+      add_intervals(trial, trials.front(), run_variations(point, pool_options));
     if (trial.status == "timeout") {
       tell("error", "there is no result: " + trial.reason);
       return exit_unmet;

@@ -12,6 +12,7 @@
 #include <simgrid/kernel/resource/Model.hpp>
 #include <simgrid/s4u/Actor.hpp>
 #include <simgrid/s4u/Semaphore.hpp>
+#include <stdexcept>
 #include <string>
 
 #include "sim/engine/devices.hpp"
@@ -21,9 +22,11 @@ namespace {
 
 constexpr Bytes stack_bytes = 128 * KiB;
 
-// SimGrid aborts if it cannot have a stack, so see first whether there is room for one and to spare.
-void require_room_for_stack() {
-  constexpr std::size_t bytes = stack_bytes + 8 * MiB;
+constexpr int stacks_per_probe = 16;
+
+// SimGrid aborts if it cannot have a stack, so see first whether there is room for some and to spare.
+void require_room_for_stacks() {
+  constexpr std::size_t bytes = stacks_per_probe * stack_bytes + 8 * MiB;
   void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (room == MAP_FAILED) throw std::bad_alloc();
   munmap(room, bytes);
@@ -37,10 +40,11 @@ struct Actors::Actor {
 
 struct Actors::State {
   EventQueue& events;
-  std::unique_ptr<s4u::Engine> engine;
-  s4u::Host* host = nullptr;
-  std::optional<Devices> devices;
+  Stage& stage;
+  double began_at_s = s4u::Engine::get_clock();
+  int created = 0;
   std::deque<Actor*> woken;
+  std::function<void()> on_end;  // until it has been called
   bool stopping = false;
   std::exception_ptr fault;
 
@@ -58,47 +62,64 @@ struct Actors::State {
 
 class Actors::LinuxModel : public simgrid::kernel::resource::Model {
  public:
-  LinuxModel(State& state, std::function<void()> on_end)
-      : Model("linux"), state_(state), on_end_(std::move(on_end)) {}
+  LinuxModel() : Model("linux") {}
+
+  State* state = nullptr;  // of the simulation that runs
 
   // So SimGrid asks its disks and links first, and tells this model how far it may look ahead.
   bool next_occurring_event_is_idempotent() override { return false; }
 
   double next_occurring_event(double others_in_s) override {
-    if (!on_end_) return -1;
-    EventQueue& events = state_.events;
-    const double clock_s = s4u::Engine::get_clock();
+    if (!state->on_end) return -1;
+    EventQueue& events = state->events;
+    const double clock_s = s4u::Engine::get_clock() - state->began_at_s;
     const bool others = others_in_s >= 0;
     const Nanos horizon =
         others ? std::max<Nanos>(events.now(), std::llround(std::min<double>((clock_s + others_in_s) * second,
                                                                              longest_run_ns)))
                : longest_run_ns;
-    if (state_.woken.empty() && !state_.stopping) state_.guarded([&] { events.fire_until(horizon); });
-    if (state_.woken.empty() && !state_.stopping) {
+    if (state->woken.empty() && !state->stopping) state->guarded([&] { events.fire_until(horizon); });
+    if (state->woken.empty() && !state->stopping) {
       if (horizon < longest_run_ns) {
         events.run_until(horizon);
         return others_in_s;
       }
-      state_.stopping = true;
+      state->stopping = true;
     }
     const double ours_in_s = std::max(0.0, to_seconds(events.now()) - clock_s);
     return others ? std::min(ours_in_s, others_in_s) : ours_in_s;
   }
 
   void update_actions_state(double /*now*/, double /*delta*/) override {
-    if (!on_end_) return;
-    if (state_.stopping) return std::exchange(on_end_, nullptr)();
-    if (state_.woken.empty()) return;
-    state_.woken.front()->turn->release();
-    state_.woken.pop_front();
+    if (!state->on_end) return;
+    if (state->stopping) return std::exchange(state->on_end, nullptr)();
+    if (state->woken.empty()) return;
+    state->woken.front()->turn->release();
+    state->woken.pop_front();
   }
-
- private:
-  State& state_;
-  std::function<void()> on_end_;
 };
 
-Actors::Actors(EventQueue& events, const DeviceSpecs& devices) : state_(std::make_unique<State>(events)) {
+// SimGrid's engine and platform, of which a process has one for life.
+struct Actors::Stage {
+  explicit Stage(const DeviceSpecs& specs);
+
+  std::unique_ptr<s4u::Engine> engine;
+  s4u::Host* host = nullptr;
+  std::optional<Devices> devices;
+  std::shared_ptr<LinuxModel> model;
+  bool is_bare;
+
+  // Devices cannot be taken down, and their times would be rounded differently on a clock that has run.
+  static Stage& with(const DeviceSpecs& specs) {
+    static Stage* stage = nullptr;
+    if (stage == nullptr) return *(stage = new Stage(specs));
+    if (!stage->is_bare || !has_none(specs)) throw std::logic_error("devices need a process of their own");
+    return *stage;
+  }
+  static bool has_none(const DeviceSpecs& specs) { return specs.disks.empty() && specs.links.empty(); }
+};
+
+Actors::Stage::Stage(const DeviceSpecs& specs) : is_bare(has_none(specs)) {
 #ifdef PINSIM_SANITIZE
   std::string contexts = "--cfg=contexts/factory:thread";  // the sanitizers cannot follow the others' stacks
 #else
@@ -117,22 +138,27 @@ Actors::Actors(EventQueue& events, const DeviceSpecs& devices) : state_(std::mak
   int count = static_cast<int>(arguments.size()) - 1;
 
   const auto on_interrupt = std::signal(SIGINT, SIG_DFL);
-  state_->engine = std::make_unique<s4u::Engine>(&count, arguments.data());
+  engine = std::make_unique<s4u::Engine>(&count, arguments.data());
   std::signal(SIGINT, on_interrupt);  // SimGrid's own handler would exit with 1
 
-  Platform platform(*state_->engine);
-  state_->host = platform.add_host("host");
-  state_->devices.emplace(devices, platform, *state_->host);
-  state_->host->seal();
+  Platform platform(*engine);
+  host = platform.add_host("host");
+  devices.emplace(specs, platform, *host);
+  host->seal();
   platform.seal();
+  model = std::make_shared<LinuxModel>();
+  engine->add_model(model);
 }
+
+Actors::Actors(EventQueue& events, const DeviceSpecs& devices)
+    : state_(std::make_unique<State>(events, Stage::with(devices))) {}
 
 Actors::~Actors() = default;
 
 Actors::Actor& Actors::create(std::function<void()> body) {
-  require_room_for_stack();
+  if (state_->created++ % stacks_per_probe == 0) require_room_for_stacks();
   auto actor = std::make_shared<Actor>();
-  s4u::Actor::init("thread", state_->host)->start([this, actor, body = std::move(body)] {
+  s4u::Actor::init("thread", state_->stage.host)->start([this, actor, body = std::move(body)] {
     block(*actor);
     state_->guarded(body);
   });
@@ -146,7 +172,7 @@ void Actors::wake(Actor& actor) {
   state_->events.interrupt();
 }
 
-void Actors::transfer(const Transfer& transfer) const { state_->devices->transfer(transfer); }
+void Actors::transfer(const Transfer& transfer) const { state_->stage.devices->transfer(transfer); }
 
 void Actors::stop() {
   state_->stopping = true;
@@ -155,11 +181,12 @@ void Actors::stop() {
 
 void Actors::run(const std::function<void()>& take_results) {
   Actor& supervisor = create([] { s4u::Actor::kill_all(); });
-  state_->engine->add_model(std::make_shared<LinuxModel>(*state_, [&] {
+  state_->stage.model->state = state_.get();
+  state_->on_end = [&] {
     if (!state_->fault) state_->guarded(take_results);
     supervisor.turn->release();
-  }));
-  state_->engine->run();
+  };
+  state_->stage.engine->run();
   if (state_->fault) std::rethrow_exception(state_->fault);
 }
 

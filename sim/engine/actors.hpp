@@ -14,7 +14,8 @@ class Actors {
  public:
   struct Actor;
 
-  explicit Actors(EventQueue& events, const DeviceSpecs& devices = {});  // once in a process
+  // One at a time. Throws if it is not the first in its process, and it or the first has devices.
+  explicit Actors(EventQueue& events, const DeviceSpecs& devices = {});
   ~Actors();
   Actors(const Actors&) = delete;
   Actors& operator=(const Actors&) = delete;
@@ -34,6 +35,7 @@ class Actors {
 
  private:
   class LinuxModel;
+  struct Stage;
   struct State;
 
   std::unique_ptr<State> state_;

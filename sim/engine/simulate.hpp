@@ -15,9 +15,9 @@ struct Result {
   Remarks remarks;              // those of Scenario::check() included
 };
 
-// SimGrid has one engine a process and its clock never resets, so call this once, in a child of its own. The
-// scenario has passed check(); its jobs keep their figures, so it is used up. A timeline, if given, has its
-// window set and is filled.
+// Call it in a child of the pool, since SimGrid's engine stays with a process. The scenario has passed
+// check(); its jobs keep their figures, so it is used up. A timeline, if given, has its window set and is
+// filled.
 Result simulate(Scenario& scenario, Timeline* timeline = nullptr);
 
 // The figures that simulate() gives for this scenario, in the same order, with values that mean nothing. It

@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "sim/scenario/document.hpp"
+
 namespace pinsim {
 namespace {
 
@@ -116,6 +118,15 @@ void vary(Scenario& scenario, std::size_t variation) {
   } else {
     unknowns[variation / 2].move(scenario, variation % 2 == 0 ? -ninetieth_percentile : ninetieth_percentile);
   }
+}
+
+std::vector<Trial> run_variations(const Node& document, const PoolOptions& options) {
+  const auto simulate_varied = [&document](std::size_t variation) {
+    Scenario scenario = resolve(document);
+    vary(scenario, variation);
+    return simulate(scenario);
+  };
+  return run_all(variation_count, simulate_varied, options);
 }
 
 Interval interval_around(double value, std::span<const double> varied) {

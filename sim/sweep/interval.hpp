@@ -7,13 +7,15 @@
 #include <span>
 #include <string>
 
-#include "sim/sweep/trial.hpp"
+#include "sim/scenario/tree.hpp"
+#include "sim/sweep/pool.hpp"
 
 namespace pinsim {
 
 inline constexpr std::size_t variation_count = 16;
 
 void vary(Scenario& scenario, std::size_t variation);
+std::vector<Trial> run_variations(const Node& document, const PoolOptions& options);
 
 // A measurement should fall inside four times in five.
 struct Interval {

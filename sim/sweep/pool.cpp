@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,15 +13,17 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdio>
 #include <cstring>
 #include <iostream>
 #include <system_error>
+#include <utility>
 
 #include "sim/io/progress.hpp"
 
 namespace pinsim {
 namespace {
+
+constexpr int most_runs_of_a_child = 256;  // so that what SimGrid keeps of each cannot pile up
 
 std::size_t usable_cpus() {
   cpu_set_t cpus;
@@ -32,6 +35,12 @@ sigset_t signal_set(std::initializer_list<int> signals) {
   sigemptyset(&set);
   for (const int signal : signals) sigaddset(&set, signal);
   return set;
+}
+
+// 0 is never.
+void die_after(long microseconds) {
+  const itimerval timer{.it_value = {microseconds / 1'000'000, microseconds % 1'000'000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
 Trial failed(std::string status, std::string reason) {
@@ -54,8 +63,8 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
 
   ~Pool() {
-    for (const Child& child : children_) kill(child.pid, SIGKILL);
-    for (const Child& child : children_) reap(child);
+    std::ranges::for_each(children_, dismiss);
+    std::ranges::for_each(idle_, dismiss);
     close(signals_);
     sigprocmask(SIG_SETMASK, &old_mask_, nullptr);
   }
@@ -64,9 +73,51 @@ class Pool {
 
   // Fails, with errno set, when the system has no process or descriptor to spare.
   bool start(std::size_t index) {
+    while (!idle_.empty()) {
+      Child child = std::move(idle_.back());
+      idle_.pop_back();
+      if (child.runs++ < most_runs_of_a_child && send(child.socket, &index, sizeof index, MSG_NOSIGNAL) > 0) {
+        child.index = index;
+        children_.push_back(std::move(child));
+        return true;
+      }
+      dismiss(child);
+    }
+    return start_child(index);
+  }
+
+  std::pair<std::size_t, Trial> wait_for_one() {
+    for (;;) {
+      const auto ready = wait_for_output();
+      if (read_some(*ready) && !ready->output.ends_with('\n')) continue;
+      Child child = std::move(*ready);
+      children_.erase(ready);
+      const std::size_t index = child.index;
+      if (!child.output.ends_with('\n')) return {index, cause_of_death(reap(child))};
+      Trial trial = decode_trial(std::exchange(child.output, {}));
+      if (trial.ok()) {
+        idle_.push_back(std::move(child));
+      } else {
+        dismiss(child);
+        if (child.runs > 1 && start_child(index)) continue;
+      }
+      return {index, std::move(trial)};
+    }
+  }
+
+ private:
+  struct Child {
+    std::size_t index;
+    pid_t pid;
+    int socket;  // indices go down it, and a line comes back for each
+    int runs = 1;
+    std::string output;
+  };
+
+  bool start_child(std::size_t index) {
     std::cout.flush();  // or a child that calls exit() would print it again
     std::array<int, 2> ends{};
-    if (pipe(ends.data()) != 0) return false;
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return false;
     const pid_t pid = fork();
     if (pid == 0) be_child(index, ends[1]);
     close(ends[1]);
@@ -75,73 +126,70 @@ class Pool {
     return pid > 0;
   }
 
-  std::pair<std::size_t, Trial> wait_for_one() {
+  std::vector<Child>::iterator wait_for_output() {
     std::vector<pollfd> watched;
     watched.reserve(children_.size() + 1);
-    for (const Child& child : children_) watched.push_back({.fd = child.pipe, .events = POLLIN});
+    for (const Child& child : children_) watched.push_back({.fd = child.socket, .events = POLLIN});
     watched.push_back({.fd = signals_, .events = POLLIN});
-    for (;;) {
-      if (poll(watched.data(), watched.size(), -1) < 0) continue;
-      signalfd_siginfo stop{};
-      if (watched.back().revents != 0 && read(signals_, &stop, sizeof stop) > 0) {
-        throw Interrupted{static_cast<int>(stop.ssi_signo)};
-      }
-      for (std::size_t at = 0; at < children_.size(); ++at) {
-        if (watched[at].revents == 0 || read_some(children_[at])) continue;
-        const Child child = std::move(children_[at]);
-        children_.erase(children_.begin() + static_cast<std::ptrdiff_t>(at));
-        return {child.index, outcome(child, reap(child))};
-      }
+    while (poll(watched.data(), watched.size(), -1) <= 0) continue;
+    if (watched.back().revents != 0) {
+      signalfd_siginfo stop{.ssi_signo = SIGTERM};
+      std::ignore = read(signals_, &stop, sizeof stop);
+      throw Interrupted{static_cast<int>(stop.ssi_signo)};
     }
+    return children_.begin() + (std::ranges::find_if(watched, &pollfd::revents) - watched.begin());
   }
 
- private:
-  struct Child {
-    std::size_t index;
-    pid_t pid;
-    int pipe;
-    std::string output;
-  };
-
-  [[noreturn]] void be_child(std::size_t index, int pipe) const {
+  [[noreturn]] void be_child(std::size_t index, int socket) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent_) _exit(1);
     // Ctrl-C reaches the whole process group. Only the parent answers, or it would look like a crash.
     const sigset_t interrupt = signal_set({SIGINT});
     sigprocmask(SIG_SETMASK, &interrupt, nullptr);
-    if (options_.time_limit_s) {
-      const auto limit_us = std::max(1L, static_cast<long>(*options_.time_limit_s * 1e6));
-      const itimerval timer{.it_value = {limit_us / 1'000'000, limit_us % 1'000'000}};
-      std::signal(SIGALRM, SIG_DFL);
-      setitimer(ITIMER_REAL, &timer, nullptr);
-    }
-    std::string line;
+    std::signal(SIGALRM, SIG_DFL);
+    do {
+      if (options_.time_limit_s) die_after(std::max(1L, static_cast<long>(*options_.time_limit_s * 1e6)));
+      const std::string line = result_of(index) + '\n';
+      if (options_.time_limit_s) die_after(0);
+      for (std::string_view left = line; !left.empty();) {
+        const ssize_t written = write(socket, left.data(), left.size());
+        if (written < 0) _exit(1);
+        left.remove_prefix(written);
+      }
+    } while (recv(socket, &index, sizeof index, MSG_WAITALL) == sizeof index);
+    _exit(0);
+  }
+
+  [[nodiscard]] std::string result_of(std::size_t index) const {
     try {
-      line = encode({work_(index)});
+      return encode({work_(index)});
     } catch (const std::bad_alloc&) {
-      line = encode(failed("crashed", "there is not enough memory for it"));
+      return encode(failed("crashed", "there is not enough memory for it"));
     } catch (const std::exception& error) {
-      line = encode(failed("crashed", error.what()));
+      return encode(failed("crashed", error.what()));
     }
-    std::FILE* out = fdopen(pipe, "w");
-    _exit(out != nullptr && std::fputs(line.c_str(), out) >= 0 && std::fflush(out) == 0 ? 0 : 1);
   }
 
   static bool read_some(Child& child) {
     std::array<char, 1 << 13> block{};
-    const ssize_t got = read(child.pipe, block.data(), block.size());
+    const ssize_t got = read(child.socket, block.data(), block.size());
     if (got > 0) child.output.append(block.data(), got);
     return got > 0;
   }
 
+  static void dismiss(const Child& child) {
+    kill(child.pid, SIGKILL);
+    reap(child);
+  }
+
   static int reap(const Child& child) {
     int status = 0;
-    close(child.pipe);
+    close(child.socket);
     waitpid(child.pid, &status, 0);
     return status;
   }
 
-  [[nodiscard]] Trial outcome(const Child& child, int status) const {
+  [[nodiscard]] Trial cause_of_death(int status) const {
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM && options_.time_limit_s) {
       return failed("timeout", "it ran past the time limit of " + readable_time(*options_.time_limit_s));
     }
@@ -149,10 +197,7 @@ class Pool {
       return failed("crashed",
                     fmt::format("it died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status))));
     }
-    if (status != 0 || child.output.empty()) {
-      return failed("crashed", fmt::format("it exited with status {} and no result", WEXITSTATUS(status)));
-    }
-    return decode_trial(child.output);
+    return failed("crashed", fmt::format("it exited with status {} and no result", WEXITSTATUS(status)));
   }
 
   const Work& work_;
@@ -160,7 +205,8 @@ class Pool {
   const pid_t parent_ = getpid();
   sigset_t old_mask_{};
   int signals_ = -1;
-  std::vector<Child> children_;
+  std::vector<Child> children_;  // at work
+  std::vector<Child> idle_;
 };
 
 // Two spare children keep the CPUs busy while the parent takes a result and forks. They would eat into a time

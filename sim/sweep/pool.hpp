@@ -1,4 +1,5 @@
-// Runs simulations side by side, each in a forked child, because SimGrid has one engine a process.
+// Runs simulations side by side in forked children, because SimGrid has one engine a process. A fork costs
+// more than a small simulation, so each child runs many in turn.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +13,7 @@ namespace pinsim {
 
 struct PoolOptions {
   int workers = 0;                     // 0: enough for the CPUs that this process may use
-  std::optional<double> time_limit_s;  // of wall-clock time, for each child
+  std::optional<double> time_limit_s;  // of wall-clock time, for each simulation
 };
 
 // Thrown for SIGINT or SIGTERM while children run, once they are gone. main() then dies of the signal.
@@ -20,10 +21,11 @@ struct Interrupted {
   int signal;
 };
 
-// Runs in the child, which sees the parent's memory as it was. It usually ends in simulate().
+// Runs in a child, which sees the parent's memory as it was, and must leave that so for the next call. It
+// usually ends in simulate(). If it throws in a child that has worked before, it is tried again in a new one.
 using Work = std::function<Result(std::size_t index)>;
 
-// Calls `take` in the parent as each child ends, in any order. No child outlives the call or the process.
+// Calls `take` in the parent as each call ends, in any order. No child outlives the call or the process.
 void run_each(std::size_t count, const Work& work, const std::function<void(std::size_t, Trial)>& take,
               const PoolOptions& options = {});
 

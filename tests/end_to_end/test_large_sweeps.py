@@ -49,6 +49,23 @@ class InFolder(FolderTest):
         return process
 
 
+class Independence(InFolder):
+    def test_a_point_is_the_same_whatever_its_process_ran_before(self):
+        scenario = LOAD + """\
+duration: 1s
+sweep:
+  case:
+    short: {jobs.a.threads: 3}
+    cut_off: {jobs.a.work: 9s}
+    reading: {disks.ssd.bandwidth: 3MB/s, jobs.b: {type: program, steps: [{read_disk: 1MB, from: ssd}]}}
+    seeded: {seed: 2}
+    long: {jobs.a.work: 100ms}
+"""
+        in_turn = sweep(scenario, "-j1")
+        self.assertEqual([row["status"] for row in in_turn], ["ok"] * 5)
+        self.assertEqual(in_turn, sweep(scenario, "-j5"))
+
+
 class Stopping(InFolder):
     COMMAND = ["sweep", "s.yaml", f"--vary=jobs.a.work=1ms,2ms,3ms,{ENDLESS},4ms", "-j1"]
 

@@ -11,9 +11,13 @@ namespace pinsim {
 namespace {
 
 struct Timer {
-  Timer(int number, int& last_fired) : id(number), fired(last_fired) {}
-  void fire() { fired = id; }
+  Timer(EventQueue& events, int number, int& last_fired) : queue(events), id(number), fired(last_fired) {}
+  void fire() {
+    fired = id;
+    queue.interrupt();
+  }
 
+  EventQueue& queue;
   int id;
   int& fired;
   Event event = Event::calling<&Timer::fire>(this);
@@ -25,9 +29,9 @@ TEST_CASE("events fire as from a std::multimap: by time, and then in the order o
   std::multimap<Nanos, int> expected;
   int fired = -1;
   std::deque<Timer> timers;
-  for (int id = 0; id < 100; ++id) timers.emplace_back(id, fired);
+  for (int id = 0; id < 100; ++id) timers.emplace_back(queue, id, fired);
   const auto fire_and_compare = [&] {
-    queue.fire_next();
+    queue.fire_until(longest_run_ns);
     REQUIRE(queue.now() == expected.begin()->first);
     REQUIRE(fired == expected.begin()->second);
     expected.erase(expected.begin());
@@ -57,12 +61,17 @@ TEST_CASE("events fire as from a std::multimap: by time, and then in the order o
 TEST_CASE("the clock skips only to before the next event, and within the horizon") {
   EventQueue queue;
   int fired = -1;
-  Timer timer(0, fired);
+  Timer timer(queue, 0, fired);
+  Timer first(queue, 1, fired);
+  const auto set_horizon = [&](Nanos horizon) {
+    queue.arm(first.event, queue.now());
+    queue.fire_until(horizon);
+  };
   queue.arm(timer.event, 100);
-  queue.set_horizon(50);
+  set_horizon(50);
   CHECK_FALSE(queue.skip_to(51));
   CHECK(queue.skip_to(50));
-  queue.set_horizon(1'000);
+  set_horizon(1'000);
   CHECK_FALSE(queue.skip_to(100));
   CHECK(queue.skip_to(99));
   CHECK(queue.now() == 99);
@@ -72,7 +81,7 @@ TEST_CASE("the clock skips only to before the next event, and within the horizon
   CHECK_FALSE(queue.skip_to(200));
   CHECK(queue.skip_to(150));
   queue.never_skip();
-  queue.set_horizon(1'000);
+  set_horizon(1'000);
   CHECK_FALSE(queue.skip_to(160));
 }
 

@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <stdexcept>
+#include <utility>
 
 namespace pinsim {
 
@@ -39,6 +41,27 @@ TEST_CASE("a child that dies, throws or hangs is a status, and the rest go on") 
   CHECK(trials[2].status == "crashed");
   CHECK(trials[3].status == "timeout");
   CHECK(trials[4].ok());
+}
+
+TEST_CASE("a child works on, and what throws in a used one gets a new one") {
+  bool is_used = false;
+  const auto work = [&is_used](std::size_t index) {
+    if (std::exchange(is_used, true) && index == 2) throw std::runtime_error("this process is used");
+    return Result{{{"process", std::int64_t{getpid()}}}};
+  };
+  const std::vector<Trial> trials = run_all(4, work, {.workers = 1});
+  CHECK(trials[2].ok());
+  CHECK(trials[0]["process"] == trials[1]["process"]);
+  CHECK(trials[1]["process"] != trials[2]["process"]);
+  CHECK(trials[2]["process"] == trials[3]["process"]);
+}
+
+TEST_CASE("the time limit is for each call, not for a child") {
+  const auto work = [](std::size_t) {
+    usleep(100'000);
+    return Result{};
+  };
+  CHECK(std::ranges::all_of(run_all(12, work, {.workers = 1, .time_limit_s = 1}), &Trial::ok));
 }
 
 TEST_CASE("no child is left when the caller throws") {
