@@ -75,7 +75,7 @@ class EventQueue {
     }
     event.slot_ = Event::among_soonest;
     Entry* hole = ++last_;
-    for (; hole[-1].due <= due; --hole) *hole = hole[-1];
+    for (; hole[-1].due <= due; --hole) *hole = {hole[-1].due, hole[-1].event};
     *hole = {due, &event};
   }
 
@@ -107,7 +107,7 @@ class EventQueue {
   // Stands in for an event that would be the next to fire anyway: moves the clock to `due`, unless something
   // comes first or it lies past the horizon. Only the last action of an event may call it.
   bool skip_to(Nanos due) {
-    if (due > horizon_ || due >= last_->due || due >= restless_.due) return false;
+    if (due >= last_->due || due >= restless_.due || due > horizon_) return false;
     now_ = due;
     ++fired_;
     return true;

@@ -128,9 +128,9 @@ class Region {
  private:
   friend class SlabWalk;
   enum class Backing : std::uint8_t { absent, filling, small, huge };
-  struct Slab {
-    Backing backing = Backing::absent;
-    std::uint8_t node = 0;
+  struct alignas(2) Slab {  // trivial, so that millions are filled as words
+    Backing backing;
+    std::uint8_t node;
   };
   // What follows from one set of Task::MemoryRules.
   struct Source {

@@ -18,7 +18,7 @@ Rwsem::Rwsem(System& system, LockClass& stats)
       system_(system),
       tick_ns_(system.kernel.tick_ns()) {}
 
-Wait Rwsem::down_read_slowpath(Task& task) {
+[[gnu::flatten]] Wait Rwsem::down_read_slowpath(Task& task) {
   if (!is_free() || handoff_) {
     task.wanted = {this, LockMode::read, task.now()};
     return enqueue(task);
@@ -28,7 +28,7 @@ Wait Rwsem::down_read_slowpath(Task& task) {
   return readers_next ? task.compute(wake_readers(task) * system_.costs.wake_up_ns) : Wait();
 }
 
-Wait Rwsem::down_write_slowpath(Task& task) {
+[[gnu::flatten]] Wait Rwsem::down_write_slowpath(Task& task) {
   task.wanted = {this, LockMode::write, task.now()};
   if (!may_spin(task)) return enqueue(task);
   spinners_.push_back(task);
@@ -86,7 +86,7 @@ int Rwsem::wake_head(const Task& waker) {
 }
 
 // Readers from anywhere in the queue hold the lock from now on, though they have no CPU yet.
-int Rwsem::wake_readers(const Task& waker) {
+[[gnu::flatten]] int Rwsem::wake_readers(const Task& waker) {
   int woken = 0;
   for (auto next = waiters_.begin(); next != waiters_.end() && woken < max_readers_wakeup;) {
     Task& waiter = *next++;
@@ -129,7 +129,7 @@ void Rwsem::on_stopped(Task& task) {
   if (spinners_.empty()) system_.events.cancel(spin_timeout_);
 }
 
-bool Rwsem::retry(Task& task) {
+[[gnu::flatten]] bool Rwsem::retry(Task& task) {
   const bool writing = task.wanted.mode == LockMode::write;
   if (writing && writer_ != &task && !retry_write(task)) return false;
   (writing ? stats().write : stats().read).waits.add(task.now() - task.wanted.since);

@@ -31,7 +31,7 @@ class SlabWalk {
   Bytes end_;
   bool faults_;  // in the round that is under way
   bool faulted_ = false;
-  Region::Slab last_;  // as the last round left it
+  Region::Slab last_{};  // as the last round left it
   Bytes alike_until_ = 0;
 };
 

@@ -99,7 +99,7 @@ void Task::wake(int waker_cpu, Nanos delay) {
   system.events.arm_after(wake_up_, delay + system.wake_latency.draw(now() - step_since_));
 }
 
-void Task::on_woken() {
+[[gnu::flatten]] void Task::on_woken() {
   if (std::exchange(step_, Step::none) == Step::asleep) system.scheduler.wake_up(*this, waker_cpu_);
   if (!running()) {
     step_ = Step::ready;
@@ -137,7 +137,7 @@ void Task::resume_waiter() {
   if (wanted.lock->retry(*this)) resume();
 }
 
-void Task::on_state_change(RunState before) {
+[[gnu::flatten]] void Task::on_state_change(RunState before) {
   if (is_watched_) [[unlikely]] {
     system.sampler.on_state_change(*this, before);
   }

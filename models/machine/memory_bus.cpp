@@ -102,7 +102,7 @@ std::unique_ptr<MemoryBus::Route> MemoryBus::make_route(int from, const Flow& fl
   if (from_socket != to_socket) demand.limits.push_back(node_count_ + from_socket * node_count_ + to_socket);
   if (spec_.machine) demand.limits.push_back(static_cast<int>(limits_.size()) - 1);
   return std::make_unique<Route>(
-      Route{route_count_++, from, to, flow.order, second / alone, std::move(demand), fingerprints_()});
+      Route{route_count_++, from, to, second / alone, flow.order, std::move(demand), fingerprints_()});
 }
 
 void MemoryBus::join_route(Flow& flow, Route& route) {

@@ -66,8 +66,8 @@ class MemoryBus {
     int index = 0;
     int cpu_node = 0;
     int memory_node = 0;
-    Clearing order{};
     FineNanos unloaded_ns_per_byte = 0;
+    Clearing order{};
     Demand demand;
     std::uint64_t fingerprint = 0;
     boost::intrusive::list<Flow, boost::intrusive::constant_time_size<false>> flows;  // by their ends

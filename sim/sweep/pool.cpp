@@ -63,8 +63,9 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
 
   ~Pool() {
-    std::ranges::for_each(children_, dismiss);
-    std::ranges::for_each(idle_, dismiss);
+    for (const Child& child : children_) kill(child.pid, SIGKILL);
+    std::ranges::for_each(children_, reap);
+    std::ranges::for_each(idle_, reap);
     close(signals_);
     sigprocmask(SIG_SETMASK, &old_mask_, nullptr);
   }
@@ -81,7 +82,7 @@ class Pool {
         children_.push_back(std::move(child));
         return true;
       }
-      dismiss(child);
+      reap(child);
     }
     return start_child(index);
   }
@@ -98,7 +99,7 @@ class Pool {
       if (trial.ok()) {
         idle_.push_back(std::move(child));
       } else {
-        dismiss(child);
+        reap(child);
         if (child.runs > 1 && start_child(index)) continue;
       }
       return {index, std::move(trial)};
@@ -177,13 +178,9 @@ class Pool {
     return got > 0;
   }
 
-  static void dismiss(const Child& child) {
-    kill(child.pid, SIGKILL);
-    reap(child);
-  }
-
   static int reap(const Child& child) {
     int status = 0;
+    shutdown(child.socket, SHUT_RDWR);  // which ends an idle child, though its siblings hold the socket too
     close(child.socket);
     waitpid(child.pid, &status, 0);
     return status;
