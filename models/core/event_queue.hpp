@@ -75,7 +75,7 @@ class EventQueue {
     }
     event.slot_ = Event::among_soonest;
     Entry* hole = ++last_;
-    for (; hole[-1].due <= due; --hole) *hole = {hole[-1].due, hole[-1].event};
+    for (; hole[-1].due <= due; --hole) *hole = hole[-1];
     *hole = {due, &event};
   }
 

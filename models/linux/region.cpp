@@ -78,14 +78,16 @@ Region::Region(Process& process, const RegionSpec& spec)
       bytes_on_node_(process.system.topology.nodes.size()) {
   const KernelSpec& kernel = process.system.kernel;
   spec_.pages = spec.pages_on(kernel);
+  huge_slabs_ = spec_.pages == PageKind::small ? 0 : size_ / slab_bytes;
+  is_fragmented_ = spec_.pages == PageKind::thp &&
+                   (spec.fragmentation.small_page_share > 0 || spec.fragmentation.compaction_share > 0);
   if (spec_.pages == PageKind::thp && kernel.init_on_alloc && !kernel.thp_cleared_once)
     huge_fault_ns_ += process.system.costs.clear_again_ns;
 }
 
-Bytes Region::run_end(Bytes address) const {
+Bytes Region::uneven_run_end(Bytes address) const {
   if (spec_.pages == PageKind::gigantic)
     return round_up(address + 1, process_.system.machine.gigantic_page_bytes);
-  if (huge_at(address)) return slab_end(address);
   // Each slab has a whole number of equal runs, and their mean length is the machine's.
   const double runs_per_slab = pages_in_slab / process_.system.costs.small_page_run;
   const auto runs_before = [runs_per_slab](Bytes slab) { return static_cast<Bytes>(slab * runs_per_slab); };
@@ -229,16 +231,17 @@ bool Region::gets_huge_page(FineNanos& cpu_ns) {
   const bool splits = access == Access::read_then_write && spec_.pages == PageKind::thp &&
                       process_.system.kernel.zero_page_write_splits;
   Slab& slab = slabs_[number];
-  Fault fault{.node = slab.node};
+  FineNanos compaction_ns = 0;
   if (slab.backing == Backing::absent) {
-    fault.node = allocate(task, number, whole);
-    if (fault.node == no_node) return {.failed = true};
-    const bool huge =
-        spec_.pages == PageKind::hugetlb ||
-        (spec_.pages == PageKind::thp && whole == slab_bytes && !splits && gets_huge_page(fault.cpu_ns));
-    slab = {huge ? Backing::huge : Backing::filling, static_cast<std::uint8_t>(fault.node)};
-    if (huge) return {slab_bytes, fault.node, fault.cpu_ns + huge_fault_ns_, false, huge_clearing_};
+    const int node = allocate(task, number, whole);
+    if (node == no_node) return {.failed = true};
+    const bool huge = !splits && number < huge_slabs_ && (!is_fragmented_ || gets_huge_page(compaction_ns));
+    slab = {huge ? Backing::huge : Backing::filling, static_cast<std::uint8_t>(node)};
+    if (huge) [[likely]] {
+      return {slab_bytes, node, compaction_ns + huge_fault_ns_, false, huge_clearing_};
+    }
   }
+  Fault fault{.node = slab.node, .cpu_ns = compaction_ns};
   if (range.end == number * slab_bytes + whole) slab.backing = Backing::small;
   add_small_pages(task, range, access, splits, fault);
   return fault;

@@ -93,7 +93,10 @@ class Region {
   [[nodiscard]] int node_at(Bytes address) const { return slab_at(address).node; }
 
   // Where the physically contiguous run ends that a faulted address is in.
-  [[nodiscard]] Bytes run_end(Bytes address) const;
+  [[nodiscard]] Bytes run_end(Bytes address) const {
+    return huge_at(address) && spec_.pages != PageKind::gigantic ? slab_end(address)
+                                                                 : uneven_run_end(address);
+  }
 
   // Only finds a page its node, for a caller that clears it and never maps it. no_node is a shortage.
   int allocate(const Task& task, std::int64_t page_number, Bytes bytes);
@@ -141,6 +144,7 @@ class Region {
   };
 
   [[nodiscard]] const Slab& slab_at(Bytes address) const { return slabs_[slab_number(address)]; }
+  [[nodiscard]] Bytes uneven_run_end(Bytes address) const;
   [[nodiscard]] bool should_stop(const Task& task) const;
   bool gets_huge_page(FineNanos& cpu_ns);
   [[gnu::noinline]] void add_small_pages(const Task& task, Range range, Access access, bool split,
@@ -166,7 +170,9 @@ class Region {
   PagePool& pool_;
   Clearing huge_clearing_;
   FineNanos huge_fault_ns_;
-  double clear_spread_;  // for each unit of a signed 32-bit draw
+  double clear_spread_;          // for each unit of a signed 32-bit draw
+  std::int64_t huge_slabs_ = 0;  // so many may get huge pages
+  bool is_fragmented_ = false;
   Bytes dev_shm_bytes_ = 0;
   const LockClass& allocator_lock_ = process_.ledger.lock_class(allocator_lock_name);
   SharedLine file_lock_;  // of shared memory

@@ -57,7 +57,7 @@ Wait Rwsem::enqueue(Task& task) {
 }
 
 // The lock has become free. A spinner sees that before the releasing thread has got to the queue.
-FineNanos Rwsem::released(Task& task) {
+[[gnu::flatten]] FineNanos Rwsem::released(Task& task) {
   nonspinnable_ = false;
   if (!spinners_.empty()) tell_spinner();
   return waiters_.empty() ? 0 : wake_head(task) * system_.costs.wake_up_ns;

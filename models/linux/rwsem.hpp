@@ -57,7 +57,7 @@ class Rwsem : public Lock {
 
   [[gnu::always_inline]] void grant(Task& task, LockMode mode) {
     invariant(writer_ == nullptr && (mode == LockMode::read || readers_ == 0), "a writer holds a lock alone");
-    task.held.emplace_back(this, mode, task.now());
+    task.hold(*this, mode);
     if (mode == LockMode::read) {
       ++readers_;
     } else {

@@ -6,9 +6,7 @@ namespace pinsim {
 
 bool SlabWalk::can_skip() const {
   const RegionSpec& spec = region_.spec_;
-  const bool is_fragmented =
-      spec.fragmentation.small_page_share > 0 || spec.fragmentation.compaction_share > 0;
-  return spec.pages != PageKind::gigantic && !is_fragmented &&
+  return spec.pages != PageKind::gigantic && !region_.is_fragmented_ &&
          (!faults_ || spec.numa.policy != NumaSpec::Policy::interleave);
 }
 

@@ -44,7 +44,7 @@ void Task::exit() {
 
 Wait Task::compute_slowly(Nanos work, Activity activity) {
   begin(Step::compute, activity);
-  begin_compute(work);
+  work_left_ns_ = static_cast<FineNanos>(work) - work_ahead_ns_;
   if (!running()) return suspend();
   const Nanos due = plan_compute();
   if (system.events.skip_to(due)) {
@@ -119,7 +119,7 @@ void Task::stop_spinning(Nanos delay) {
   if (running()) system.events.arm_after(step_end_, delay);
 }
 
-void Task::on_flow_done() {
+[[gnu::flatten]] void Task::on_flow_done() {
   end_flow(flow_bytes_);
   step_ = Step::none;
   resume();
@@ -142,7 +142,7 @@ void Task::resume_waiter() {
     system.sampler.on_state_change(*this, before);
   }
   if (before == RunState::running) {
-    if (step_ != Step::asleep || !held.empty()) hold_still();
+    if (step_ != Step::asleep || held_count_ > 0) hold_still();
     leave_core();
   }
   if (before == RunState::throttled) count_throttling(-1);
@@ -190,7 +190,7 @@ void Task::hold_still() {
   } else if (step_ == Step::spin && wanted.lock != nullptr) {
     wanted.lock->on_stopped(*this);
   }
-  for (const Claim& claim : held) claim.lock->on_stopped(*this);
+  for (const Claim& claim : held()) claim.lock->on_stopped(*this);
 }
 
 void Task::join_core() {
@@ -219,8 +219,7 @@ Nanos Task::plan_compute() {
 }
 
 void Task::count_work_done() {
-  const auto elapsed = static_cast<FineNanos>(now() - std::exchange(step_since_, now()));
-  work_left_ns_ -= elapsed * speed_;
+  work_left_ns_ = static_cast<FineNanos>(step_end_.due() - now()) * speed_ - work_ahead_ns_;
 }
 
 // SMT siblings split a core that each of them makes a little faster. The speed is a short binary fraction,

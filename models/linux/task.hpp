@@ -4,6 +4,7 @@
 
 #include <boost/intrusive/list.hpp>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -127,7 +128,7 @@ class Task final : public SchedTask, public LockWaiter, private MemoryBus::Flow 
     turn_to(activity);
     const Nanos due = now() + work;
     if (system.events.skip_to(due)) return {};
-    begin_compute(work);
+    step_ = Step::compute;
     system.events.arm_unarmed(step_end_, due);
     return suspend();
   }
@@ -154,14 +155,20 @@ class Task final : public SchedTask, public LockWaiter, private MemoryBus::Flow 
   void stop_spinning(Nanos delay = 0);
 
   Claim wanted;
-  std::vector<Claim> held;
 
+  [[nodiscard]] std::span<const Claim> held() const { return {claims_.data(), held_count_}; }
+  [[gnu::always_inline]] void hold(Lock& lock, LockMode mode) {
+    if (held_count_ == claims_.size()) [[unlikely]] {
+      claims_.resize(held_count_ + 1);
+    }
+    claims_[held_count_++] = {&lock, mode, now()};
+  }
   void release(const Lock& lock, LockClass::Side& stats) {
-    auto claim = std::prev(held.end());
+    Claim* const last = &claims_[--held_count_];
+    Claim* claim = last;
     while (claim->lock != &lock) --claim;
     stats.holds.add(now() - claim->since);
-    *claim = held.back();
-    held.pop_back();
+    if (claim != last) *claim = *last;
   }
 
   // The ledger counts a thread from its start until it is joined, unless it stands aside.
@@ -173,11 +180,6 @@ class Task final : public SchedTask, public LockWaiter, private MemoryBus::Flow 
 
   [[nodiscard]] bool running() const { return state() == RunState::running; }
   [[gnu::noinline]] Wait compute_slowly(Nanos work, Activity activity);
-  void begin_compute(Nanos work) {
-    step_ = Step::compute;
-    step_since_ = now();
-    work_left_ns_ = static_cast<FineNanos>(work) - work_ahead_ns_;
-  }
   Nanos plan_compute();
   Wait suspend() { return Wait(resume_point_); }
   void begin(Step step, Activity activity) {
@@ -213,13 +215,15 @@ class Task final : public SchedTask, public LockWaiter, private MemoryBus::Flow 
   [[gnu::noinline]] void share_core();
   void count_work_done();
 
+  std::vector<Claim> claims_;  // it only grows, since GCC does not inline a push_back
+  std::size_t held_count_ = 0;
   Stretch stretch_;
   std::coroutine_handle<> resume_point_;
 
   Step step_ = Step::none;
   Activity activity_ = Activity::computing;
   Sleep sleep_kind_ = Sleep::may_end;
-  FineNanos work_left_ns_ = 0;
+  FineNanos work_left_ns_ = 0;   // up to date while its step has no event
   FineNanos work_ahead_ns_ = 0;  // done in the last nanosecond of a step, and kept for the next
   double flow_bytes_ = 0;
   Nanos step_since_ = 0;                         // or since it last got a CPU

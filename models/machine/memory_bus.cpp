@@ -33,8 +33,9 @@ MemoryBus::MemoryBus(EventQueue& events, const Topology& topology, const Bandwid
 [[gnu::flatten]] void MemoryBus::start(Flow& flow, int cpu) {
   catch_up();
   if (flow.cpu_ != cpu || flow.lone_route_->memory_node != flow.memory_node ||
-      flow.lone_route_->order != flow.order)
+      flow.lone_route_->order != flow.order) [[unlikely]] {
     locate(flow, cpu);
+  }
   flow.next_in_crowd_ = std::exchange(*flow.crowd_, &flow);
   if (flow.next_in_crowd_ == nullptr) {
     join_route(flow, *flow.lone_route_);

@@ -28,11 +28,11 @@ std::string who_waits_for_what(const std::vector<std::unique_ptr<Thread>>& threa
   for (const auto& thread : threads) {
     if (!thread->ended()) tasks.push_back(&thread->task);
   }
-  std::ranges::stable_partition(tasks, [](const Task* task) { return !task->held.empty(); });
+  std::ranges::stable_partition(tasks, [](const Task* task) { return !task->held().empty(); });
   std::vector<std::string> lines;
   for (const Task* task : std::span(tasks).first(std::min(tasks.size(), most_named))) {
     std::string line = task->name;
-    for (const Claim& claim : task->held) line += " holds " + describe(claim) + " and";
+    for (const Claim& claim : task->held()) line += " holds " + describe(claim) + " and";
     lines.push_back(line + " waits for " +
                     (task->wanted.lock != nullptr ? describe(task->wanted) : "the other threads"));
   }

@@ -169,7 +169,7 @@ class ChunkPin {
     return pinner_.lock_accounts(task_);
   }
 
-  Wait begin_batch() {
+  [[gnu::always_inline]] Wait begin_batch() {
     set_working(false);
     if (process_.signal_pending(task_)) [[unlikely]] {
       batch_ = {.pages = {pinned_, pinned_}};
@@ -218,7 +218,7 @@ class ChunkPin {
   // In THP memory follow_page_mask() takes this spinlock for every 4 KiB, so walks in one GiB take turns.
   Wait wait_for_pmd_lock() {
     if (!takes_pmd_lock()) return {};
-    Nanos& free_at = memory_.pmd_free_at[batch_.pages.start / GiB];
+    Nanos& free_at = memory_.pmd_free_at[static_cast<std::size_t>(batch_.pages.start) / GiB];
     const Nanos wait = std::max<Nanos>(free_at - task_.now(), 0);
     const Nanos hold = round_to_nanos(batch_.walk_ns * task_.clock_slowdown());
     free_at = task_.now() + wait + hold;
@@ -285,7 +285,7 @@ class ChunkPin {
   Bytes consume(Range pages) {
     owe(costs_.pin_page_ns * slowdown_, pieces_in(pages, region_, pinner_));
     consumed_ = pages.end;
-    return memory_.chargeable(pages, spec_);
+    return spec_.uncharged_bytes == 0 ? pages.size() : memory_.chargeable(pages, spec_);
   }
 
   Bytes draw_from_cache(Bytes wanted) {

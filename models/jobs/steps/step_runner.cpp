@@ -81,7 +81,7 @@ Stretch StepRunner::advance(Task& task, Walk& walk) {
       } else if (step.is_quiet()) {
         co_await task.stream(step.memory_bytes() * times, node_for(task, walk.unit));
       } else if (step.unlock) {
-        const bool reading = std::ranges::find(task.held, lock, &Claim::lock)->mode == LockMode::read;
+        const bool reading = std::ranges::find(task.held(), lock, &Claim::lock)->mode == LockMode::read;
         const Wait released = reading ? lock->up_read(task) : lock->up_write(task);
         co_await released;
       } else if (lock != nullptr) {
