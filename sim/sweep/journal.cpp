@@ -57,14 +57,20 @@ Trial Journal::decode(const std::string& record) const {
   return decode_trial(lines_.read(names) + rest);
 }
 
-Trial Journal::get(std::size_t run) const { return decode(lines_.read(offsets_[run])); }
+Trial Journal::get(std::size_t run) const {
+  const auto kept = recent_.find(run);
+  return kept != recent_.end() ? kept->second : decode(lines_.read(offsets_[run]));
+}
 
-void Journal::put(std::size_t run, const Trial& trial) {
+void Journal::put(std::size_t run, Trial trial) {
   const std::string line = encode(trial);
   const std::string names = line.substr(0, line.find('\t'));
   const auto [known, is_new] = names_by_hash_.try_emplace(std::hash<std::string>()(names));
   if (is_new) known->second = lines_.append(names);
   offsets_[run] = lines_.append(fmt::format("{}\t{}{}", run, known->second, line.substr(names.size())));
+  constexpr std::size_t most_kept = 32;
+  if (recent_.size() == most_kept) recent_.erase(recent_.begin());
+  recent_[run] = std::move(trial);
 }
 
 }  // namespace pinsim

@@ -26,13 +26,14 @@ class Journal {
 
   [[nodiscard]] bool has(std::size_t run) const { return offsets_[run] != 0; }
   [[nodiscard]] Trial get(std::size_t run) const;
-  void put(std::size_t run, const Trial& trial);
+  void put(std::size_t run, Trial trial);
 
  private:
   [[nodiscard]] Trial decode(const std::string& record) const;
   void take_over(LineStore::Offset first_record);
 
   std::set<std::string> other_versions_;
+  std::map<std::size_t, Trial> recent_;  // most runs are asked for soon after they are put
   LineStore lines_;
   std::vector<LineStore::Offset> offsets_;
   std::map<std::size_t, LineStore::Offset> names_by_hash_;

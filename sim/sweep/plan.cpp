@@ -53,13 +53,17 @@ struct Fingerprint {
   }
 };
 
-void add_fingerprints(std::vector<std::uint64_t>& fingerprints, Scenario& scenario, std::size_t seeds,
-                      std::size_t variations) {
-  const std::int64_t first_seed = scenario.seed;
-  std::int64_t seed = std::exchange(scenario.seed, 0);
+Fingerprint all_but_seed(Scenario& scenario) {
+  const std::int64_t seed = std::exchange(scenario.seed, 0);
   Fingerprint unseeded;
   unseeded.add(Keys::section_of("", scenario));
-  for (; seeds > 0; --seeds, ++seed) {
+  scenario.seed = seed;
+  return unseeded;
+}
+
+void add_fingerprints(std::vector<std::uint64_t>& fingerprints, Fingerprint unseeded, std::int64_t first_seed,
+                      std::size_t seeds, std::size_t variations) {
+  for (std::int64_t seed = first_seed; seeds > 0; --seeds, ++seed) {
     Fingerprint seeded = unseeded;
     seeded.add_bytes(&seed, 1);
     fingerprints.push_back(seeded.hash);
@@ -97,14 +101,17 @@ Plan::Plan(const Sweep& sweep, Repetition repetition, Shard shard)
   }
   std::vector<std::uint64_t> fingerprints;
   fingerprints.reserve((sweep.size() / shard.count + 1) * runs_per_side_ * sides_);
+  std::optional<std::uint64_t> described;  // last; a seed changes no column
   Progress progress("checking", sweep.size());
   for (std::size_t point = 0; point < sweep.size(); ++point, progress.advance()) {
     for (const Side side : {Side::point, Side::baseline}) {
       if (side == Side::baseline && !sweep.has_baseline()) break;
       Scenario scenario = checked_point(sweep, point, side);
-      if (side == Side::point) add_columns(scenario);
+      const Fingerprint unseeded = all_but_seed(scenario);
+      if (side == Side::point && std::exchange(described, unseeded.hash) != unseeded.hash)
+        add_columns(scenario);
       if (point % shard.count == shard.index - 1)
-        add_fingerprints(fingerprints, scenario, seeds_, variations());
+        add_fingerprints(fingerprints, unseeded, scenario.seed, seeds_, variations());
     }
   }
   identity_ = identify(Presets::by_name);

@@ -38,9 +38,9 @@ void Runner::run(const PoolOptions& options, const std::function<void(const Row&
     Scenario scenario = plan_.scenario(to_run_[index]);
     return simulate(scenario);
   };
-  const auto keep = [&](std::size_t index, const Trial& trial) {
-    journal_.put(to_run_[index], trial);
+  const auto keep = [&](std::size_t index, Trial trial) {
     if (trial.status == "crashed") ++crashed_;
+    journal_.put(to_run_[index], std::move(trial));
     take_whole_rows();
     progress.advance();
   };

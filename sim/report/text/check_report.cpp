@@ -16,7 +16,7 @@ constexpr std::size_t max_misses_shown = 12;
 
 std::string percent(std::optional<double> share) {
   if (!share) return "";
-  return std::isfinite(*share) ? fmt::format("{:.1f}%", 100 * *share) : "-";
+  return std::isfinite(*share) ? fmt::format("{:.1f}%", std::abs(*share) < 0.0005 ? 0 : 100 * *share) : "-";
 }
 
 std::string number_text(double number) {
