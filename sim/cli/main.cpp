@@ -111,6 +111,9 @@ int exit_status_of(int argc, char** argv) {
 // The static destructors of the libraries that SimGrid loads take longer than a small simulation.
 int main(int argc, char** argv) {
   const int status = pinsim::exit_status_of(argc, argv);
+#ifndef PINSIM_SANITIZE  // which looks for leaks among them
   std::fflush(nullptr);
   std::quick_exit(status);
+#endif
+  return status;
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -23,11 +24,19 @@
 namespace pinsim {
 namespace {
 
-constexpr int most_runs_of_a_child = 256;  // so that what SimGrid keeps of each cannot pile up
+// A child retires at either, so that what runs leave in its heap cannot pile up.
+constexpr int most_runs_of_a_child = 256;
+constexpr long most_growth_kib = 64L * 1024;
 
 std::size_t usable_cpus() {
   cpu_set_t cpus;
   return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+long peak_memory_kib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
 }
 
 sigset_t signal_set(std::initializer_list<int> signals) {
@@ -77,8 +86,9 @@ class Pool {
     while (!idle_.empty()) {
       Child child = std::move(idle_.back());
       idle_.pop_back();
-      if (child.runs++ < most_runs_of_a_child && send(child.socket, &index, sizeof index, MSG_NOSIGNAL) > 0) {
+      if (send(child.socket, &index, sizeof index, MSG_NOSIGNAL) > 0) {
         child.index = index;
+        child.is_used = true;
         children_.push_back(std::move(child));
         return true;
       }
@@ -100,7 +110,7 @@ class Pool {
         idle_.push_back(std::move(child));
       } else {
         reap(child);
-        if (child.runs > 1 && start_child(index)) continue;
+        if (child.is_used && start_child(index)) continue;
       }
       return {index, std::move(trial)};
     }
@@ -111,7 +121,7 @@ class Pool {
     std::size_t index;
     pid_t pid;
     int socket;  // indices go down it, and a line comes back for each
-    int runs = 1;
+    bool is_used = false;
     std::string output;
   };
 
@@ -148,10 +158,14 @@ class Pool {
     const sigset_t interrupt = signal_set({SIGINT});
     sigprocmask(SIG_SETMASK, &interrupt, nullptr);
     std::signal(SIGALRM, SIG_DFL);
+    const long most_kib = peak_memory_kib() + most_growth_kib;
+    int runs = 0;
     do {
       if (options_.time_limit_s) die_after(std::max(1L, static_cast<long>(*options_.time_limit_s * 1e6)));
       const std::string line = result_of(index) + '\n';
       if (options_.time_limit_s) die_after(0);
+      // Before it answers, so that the parent's next send() fails.
+      if (++runs == most_runs_of_a_child || peak_memory_kib() > most_kib) shutdown(socket, SHUT_RD);
       for (std::string_view left = line; !left.empty();) {
         const ssize_t written = write(socket, left.data(), left.size());
         if (written < 0) _exit(1);

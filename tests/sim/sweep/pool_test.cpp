@@ -56,6 +56,17 @@ TEST_CASE("a child works on, and what throws in a used one gets a new one") {
   CHECK(trials[2]["process"] == trials[3]["process"]);
 }
 
+TEST_CASE("a child that has grown large retires, and loses no call") {
+  const auto work = [](std::size_t index) {
+    const std::string ballast(index == 1 ? 200'000'000 : 1, 'x');
+    return Result{{{"process", std::int64_t{getpid()}}, {"last", ballast.substr(ballast.size() - 1)}}};
+  };
+  const std::vector<Trial> trials = run_all(3, work, {.workers = 1});
+  CHECK(std::ranges::all_of(trials, &Trial::ok));
+  CHECK(trials[0]["process"] == trials[1]["process"]);
+  CHECK(trials[1]["process"] != trials[2]["process"]);
+}
+
 TEST_CASE("the time limit is for each call, not for a child") {
   const auto work = [](std::size_t) {
     usleep(100'000);
