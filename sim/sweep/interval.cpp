@@ -60,8 +60,8 @@ constexpr std::array unknowns{
               scenario.machine.costs.wake_latency_ns *= factor;
               scenario.machine.costs.deep_idle_exit_ns *= factor;
             }},
-    Unknown{"the shape of the load", "a request log for `pinsim fit --observed`",
-            [](Scenario& scenario, double deviations) {
+    // The remedy depends on the files that the fit had, so its assumptions name it.
+    Unknown{"the `uncertainty` of a job's load", "", [](Scenario& scenario, double deviations) {
               for (JobSpec& job : scenario.jobs) job.job->vary_load(deviations);
             }}};
 static_assert(variation_count == 2 * unknowns.size() + other_seeds);

@@ -117,6 +117,13 @@ class Predictions(Fits):
         self.assertGreater(high / low, 2)
         self.assertIn("counters do not fix a latency", str(result["scenario"]["assumptions"]))
 
+    def test_an_interval_does_not_ask_for_the_log_that_was_given(self):
+        self.fit(self.files_of(*served()))
+        near_the_limit = ["--set", "cgroups.svc.limit=0.4"]
+        notes = self.pinsim("run", "fitted.yaml", "--interval", *near_the_limit).stderr
+        self.assertIn("widened most by the `uncertainty` of a job's load", notes)
+        self.assertNotIn("request log", notes)
+
     def test_it_says_when_it_cannot_reproduce_what_was_seen(self):
         log, stat = served()
         report = self.fit(self.files_of(log, {**stat, "nr_throttled": stat["nr_periods"] - 5}))
