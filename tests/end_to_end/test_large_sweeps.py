@@ -55,6 +55,7 @@ class Independence(InFolder):
 duration: 1s
 sweep:
   case:
+    ten_years: {duration: null, jobs.b: {type: program, repeat: 11, steps: [{sleep: 365d}]}}
     short: {jobs.a.threads: 3}
     cut_off: {jobs.a.work: 9s}
     reading: {disks.ssd.bandwidth: 3MB/s, jobs.b: {type: program, steps: [{read_disk: 1MB, from: ssd}]}}
@@ -62,8 +63,8 @@ sweep:
     long: {jobs.a.work: 100ms}
 """
         in_turn = sweep(scenario, "-j1")
-        self.assertEqual([row["status"] for row in in_turn], ["ok"] * 5)
-        self.assertEqual(in_turn, sweep(scenario, "-j5"))
+        self.assertEqual([row["status"] for row in in_turn], ["ok"] * 6)
+        self.assertEqual(in_turn, sweep(scenario, "-j6"))
 
 
 class Stopping(InFolder):
