@@ -141,11 +141,11 @@ bool Sampler::is_rate_known() const {
   const auto is_unfit = [](const Member& member) {
     return member.rounds < least_cycle || member.lost_cpu_at != never || may_be_throttled(member.task);
   };
-  const bool sleeps = std::ranges::any_of(jobs_, [](const auto& job) {
+  const auto sleeps = [](const auto& job) {
     return job.first->asleep_share(job.first->totals().since(job.second.totals)) > lock_bound_share;
-  });
+  };
   if (other_flows_ > 0 || std::ranges::any_of(members_, is_unfit) ||
-      (sleeps && rounds < rounds_for_luck * static_cast<double>(members_.size())))
+      (rounds < rounds_for_luck * static_cast<double>(members_.size()) && std::ranges::any_of(jobs_, sleeps)))
     return false;
   if (drifts_) return rounds >= rounds_in_drift;
   if (count < 2) return false;
