@@ -24,7 +24,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # not there.
   add_compile_options(-Wno-subobject-linkage -Wno-array-bounds -Wno-restrict -Wno-stringop-overflow
                       -Wno-stringop-overread -Wno-use-after-free -Wno-maybe-uninitialized)
-  # It collects its garbage less often, which saves a tenth of its time and keeps it under 1 GiB.
+  # It collects its garbage less often, and still stays under 1 GiB.
   add_compile_options(--param=ggc-min-heapsize=524288)
 endif()
 if(PINSIM_FUZZ)
