@@ -79,8 +79,7 @@ Region::Region(Process& process, const RegionSpec& spec)
   const KernelSpec& kernel = process.system.kernel;
   spec_.pages = spec.pages_on(kernel);
   huge_slabs_ = spec_.pages == PageKind::small ? 0 : size_ / slab_bytes;
-  is_fragmented_ = spec_.pages == PageKind::thp &&
-                   (spec.fragmentation.small_page_share > 0 || spec.fragmentation.compaction_share > 0);
+  is_fragmented_ = spec_.pages == PageKind::thp && spec.fragmentation.any();
   if (spec_.pages == PageKind::thp && kernel.init_on_alloc && !kernel.thp_cleared_once)
     huge_fault_ns_ += process.system.costs.clear_again_ns;
 }

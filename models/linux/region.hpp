@@ -46,6 +46,7 @@ struct FragmentationSpec {
   double compaction_share = 0;
 
   void declare(Keys& keys);
+  [[nodiscard]] bool any() const { return small_page_share > 0 || compaction_share > 0; }
 };
 
 struct RegionSpec {

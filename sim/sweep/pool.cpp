@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <iostream>
 #include <system_error>
@@ -159,6 +160,7 @@ class Pool {
     sigprocmask(SIG_SETMASK, &interrupt, nullptr);
     std::signal(SIGALRM, SIG_DFL);
     const long most_kib = peak_memory_kib() + most_growth_kib;
+    std::FILE* const out = fdopen(socket, "w");
     int runs = 0;
     do {
       if (options_.time_limit_s) die_after(std::max(1L, static_cast<long>(*options_.time_limit_s * 1e6)));
@@ -166,11 +168,7 @@ class Pool {
       if (options_.time_limit_s) die_after(0);
       // Before it answers, so that the parent's next send() fails.
       if (++runs == most_runs_of_a_child || peak_memory_kib() > most_kib) shutdown(socket, SHUT_RD);
-      for (std::string_view left = line; !left.empty();) {
-        const ssize_t written = write(socket, left.data(), left.size());
-        if (written < 0) _exit(1);
-        left.remove_prefix(written);
-      }
+      if (out == nullptr || std::fputs(line.c_str(), out) < 0 || std::fflush(out) != 0) _exit(1);
     } while (recv(socket, &index, sizeof index, MSG_WAITALL) == sizeof index);
     _exit(0);
   }

@@ -285,7 +285,7 @@ class ChunkPin {
   Bytes consume(Range pages) {
     owe(costs_.pin_page_ns * slowdown_, pieces_in(pages, region_, pinner_));
     consumed_ = pages.end;
-    return spec_.uncharged_bytes == 0 ? pages.size() : memory_.chargeable(pages, spec_);
+    return memory_.chargeable(pages, spec_);
   }
 
   Bytes draw_from_cache(Bytes wanted) {

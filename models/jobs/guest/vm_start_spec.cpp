@@ -45,7 +45,7 @@ void remark_on(const VmStartSpec& spec, const Vmm& vmm, const CheckContext& cont
   }
   if (spec.zones_together && !vmm.fills_zones_together)
     remarks.warn("this VMM preallocates its zones in turn, so zones_together is ignored");
-  const bool fragmented = spec.fragmentation.small_page_share > 0 || spec.fragmentation.compaction_share > 0;
+  const bool fragmented = spec.fragmentation.any();
   if (fragmented && spec.pages != PageKind::thp) remarks.warn("fragmentation affects only `pages: thp`");
 
   const auto unmeasured = [&remarks](bool applies, std::string_view what) {
