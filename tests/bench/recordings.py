@@ -35,6 +35,7 @@ def service_keys(run, observed):
     """The host's speed drifts and other traffic has another mean, so a prediction is told both."""
     load = int(run["requests"]) / int(observed["requests"])
     return {"jobs.svc.threads": run["threads"], "jobs.svc.load": load,
+            "cgroups.svc.period": run["period_ms"] + "ms", "cgroups.svc.burst": run["burst_ms"] + "ms",
             "jobs.svc.work_scale": float(run["cpu_s"]) / float(observed["cpu_s"]) / load}
 
 
@@ -44,7 +45,8 @@ def services(folders, files, title, most_points, most_error):
         for run, result in predictions(folder, files, service_keys):
             share, p99_s = result["cgroups"]["svc"]["throttled_share"] or 0, result["jobs"]["svc"]["latency_p99_s"]
             real_share, real_p99_s = float(run["throttled_share"]), float(run["latency_p99_s"])
-            print(f"  {folder.name:5} limit {run['limit']:3} threads {run['threads']:2} traffic {run['traffic']}: "
+            print(f"  {folder.name:6} limit {run['limit']:5} period {run['period_ms']:3} burst {run['burst_ms']:2} "
+                  f"threads {run['threads']:2} traffic {run['traffic']}: "
                   f"throttled {share:4.0%} for {real_share:4.0%}, "
                   f"p99 {p99_s * 1e3:4.0f} for {real_p99_s * 1e3:4.0f} ms")
             kind = "the same traffic" if run["traffic"] == "1" else "other traffic"

@@ -28,13 +28,17 @@ class Cgroup(ExitStack):
             self.callback(folder.rmdir)
         return self
 
-    def set_limit(self, cpus):
+    def set_limit(self, cpus, period_us=PERIOD_US, burst_us=0):
         """None is no limit."""
-        quota_us = cpus and round(cpus * PERIOD_US)
+        quota_us = cpus and round(cpus * period_us)
+        burst = self.cpu / ("cpu.max.burst" if IS_V2 else "cpu.cfs_burst_us")
+        burst.write_text("0")  # it must never exceed the quota
         if IS_V2:
-            (self.cpu / "cpu.max").write_text(f"{quota_us or 'max'} {PERIOD_US}")
+            (self.cpu / "cpu.max").write_text(f"{quota_us or 'max'} {period_us}")
         else:
+            (self.cpu / "cpu.cfs_period_us").write_text(str(period_us))
             (self.cpu / "cpu.cfs_quota_us").write_text(str(quota_us or -1))
+        burst.write_text(str(burst_us))
 
     def counters(self):
         """In the names and units of version 2."""

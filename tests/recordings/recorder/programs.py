@@ -39,6 +39,16 @@ def jvm(folder, port, threads):
             "-cp", folder, "Orders", str(port), str(threads)]
 
 
+def node(_folder, port, _threads):
+    return ["node", SERVERS / "orders.js", str(port)]
+
+
+def python(_folder, port, threads):
+    """One process, whose threads take turns at the interpreter's lock."""
+    return ["env", "PYTHONDONTWRITEBYTECODE=1", "gunicorn", f"--bind=127.0.0.1:{port}", f"--threads={threads}",
+            "--log-level=error", f"--pythonpath={SERVERS}", "orders"]
+
+
 def jvm_from_source(_folder, port):
     """It loads the compiler and compiles itself first. The JVM picks its collector by the limit."""
     return ["java", SERVERS / "Orders.java", str(port), "4"]

@@ -25,6 +25,8 @@ class Setting(NamedTuple):
     limit: float | None
     threads: int
     traffic: int = 1  # the seed of the arrivals and the requests' sizes
+    period_ms: int = 100
+    burst_ms: int = 0
 
 
 class Meter:
@@ -92,7 +94,7 @@ class Service(NamedTuple):
     def record_run(self, folder, number, seconds, cgroup, port):
         setting = self.runs[number]
         trace = self.trace(setting.traffic, seconds - 0.3)  # so that the last scrape follows the last answer
-        cgroup.set_limit(setting.limit)
+        cgroup.set_limit(setting.limit, 1000 * setting.period_ms, 1000 * setting.burst_ms)
         meter = Meter(cgroup, seconds / 6)
         answers = client.run(meter.beside(client.play(port, trace)))
         latencies = [each.latency_s for each in answers]
@@ -137,6 +139,13 @@ def lognormal(median):
     return lambda random: round(median * random.lognormvariate(0, 0.6))
 
 
+def other_limits(limit, threads):
+    """The same requests each time."""
+    return [Setting(limit, threads), Setting(round(0.75 * limit, 3), threads), Setting(0.9, threads),
+            Setting(None, threads), Setting(limit, threads, period_ms=20),
+            Setting(limit, threads, burst_ms=round(100 * limit))]
+
+
 RECORDINGS = {
     "nginx": Service(programs.nginx, traffic.bunches, 60,
                      lambda random: random.choices(programs.NGINX_FILES, (3, 5, 2))[0], 0.5,
@@ -148,6 +157,8 @@ RECORDINGS = {
     "go": Service(programs.go, traffic.poisson, 50, lognormal(1800), 1,
                   [Setting(0.6, 2), Setting(0.6, 2, 2), Setting(1, 2, 3), Setting(0.6, 1), Setting(0.6, 8),
                    Setting(1, 8)]),
+    "node": Service(programs.node, traffic.spells, 40, lognormal(3300), 4, other_limits(0.7, 1)),
+    "python": Service(programs.python, traffic.bunches, 40, lognormal(9000), 1, other_limits(0.6, 4)),
     "tomcat-start": StartUp(programs.tomcat, programs.TOMCAT_PAGE),
     "javac-start": StartUp(programs.jvm_from_source, "/20000"),
 }
