@@ -81,16 +81,25 @@ void EventQueue::put_off(Event& event) {
   find_first_of_rest();
 }
 
+// The heap's events of the same span come too, or else all that follow the first of them would have to join
+// it.
 void EventQueue::open_bucket() {
   const auto index = static_cast<int>((first_bucket_at_ >> bucket_bits) % bucket_count);
+  const Nanos ends_at = first_bucket_at_ + (Nanos{1} << bucket_bits);
   used_buckets_ &= ~(std::uint64_t{1} << index);
   const Nanos to_next = std::countr_zero(std::rotr(used_buckets_, index));
   first_bucket_at_ = used_buckets_ == 0 ? never : first_bucket_at_ + (to_next << bucket_bits);
-  find_first_of_rest();
-  for (Event* event : buckets_[index]) {
-    if (event != nullptr && !join_soonest({event->due_, event})) push(*event);
+  std::vector<Event*>& bucket = buckets_[index];
+  std::erase(bucket, nullptr);
+  while (!heap_.empty() && heap_.front().due < ends_at) {
+    Event& event = pop();
+    bucket.insert(std::ranges::upper_bound(bucket, event.order_, {}, &Event::order_), &event);
   }
-  buckets_[index].clear();
+  find_first_of_rest();
+  for (Event* event : bucket) {
+    if (!join_soonest({event->due_, event})) push(*event);
+  }
+  bucket.clear();
 }
 
 void EventQueue::find_first_of_rest() {

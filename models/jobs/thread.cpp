@@ -70,6 +70,16 @@ void Thread::run_on_threads(int count, const std::function<void(Thread&, int)>& 
 void Thread::live(const Body& body) {
   body(*this);
   if (task.state() != RunState::running) compute(0);
+  exit();
+}
+
+Stretch Thread::live(Stretch life) {
+  co_await life;
+  co_await task.on_cpu();
+  exit();
+}
+
+void Thread::exit() {
   ended_ = true;
   joiners_.wake_all(task.cpu());
   task.exit();

@@ -33,6 +33,11 @@ class Thread {
   // object lasts to the end of the run.
   virtual Thread& start(std::string name, SchedAttributes attributes, Body body) = 0;
 
+  // The same for a thread whose whole life is one stretch. It needs no actor and no stack, which counts where
+  // there are thousands.
+  virtual Thread& start_stretch(std::string name, SchedAttributes attributes,
+                                const std::function<Stretch(Task&)>& life) = 0;
+
   // Sleeps until the device has delivered.
   virtual void transfer(const Transfer& transfer) = 0;
 
@@ -69,9 +74,12 @@ class Thread {
   [[nodiscard]] bool ended() const { return ended_; }
 
  protected:
-  void live(const Body& body);  // runs the body, and exits
+  void live(const Body& body);  // these two run it, and exit
+  Stretch live(Stretch life);
 
  private:
+  void exit();
+
   bool ended_ = false;
   WaitQueue joiners_;
 };

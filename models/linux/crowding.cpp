@@ -16,6 +16,14 @@ void Crowding::count(int cpu, int change) {
   on_die_[topology_.cpus[cpu].die] += change;
   on_node_[topology_.cpus[cpu].node] += change;
   threads_ += change;
+  spread_evenly();
+}
+
+void Crowding::spread_evenly() {
+  // Even busy threads may stay on one node, until they fill a quarter of the machine.
+  const double staying = std::min<double>(threads_, static_cast<double>(topology_.online.size()) / 4);
+  const double on_node = std::max(threads_ * share_of_node_, staying);
+  spread_ns_per_byte_ = ns_per_byte(on_node * share_of_die_, on_node);
 }
 
 void Crowding::measure_room(const IndexSet& allowed) {
@@ -27,18 +35,7 @@ void Crowding::measure_room(const IndexSet& allowed) {
   }
   share_of_node_ = 1.0 / static_cast<double>(nodes.size());
   share_of_die_ = static_cast<double>(nodes.size()) / static_cast<double>(dies.size());
-}
-
-void Crowding::book(const Topology::Cpu& place, Nanos taken, FineNanos unloaded_ns_per_byte) const {
-  const auto ns_per_byte = [&](double on_die, double on_node) {
-    return std::max({unloaded_ns_per_byte, on_die * die_ns_per_byte_, on_node * node_ns_per_byte_});
-  };
-  // Even busy threads may stay on one node, until they fill a quarter of the machine.
-  const double staying = std::min<double>(threads_, static_cast<double>(topology_.online.size()) / 4);
-  const double on_node = std::max(threads_ * share_of_node_, staying);
-  const double needed =
-      ns_per_byte(on_node * share_of_die_, on_node) / ns_per_byte(on_die_[place.die], on_node_[place.node]);
-  cause_->crowding.total += static_cast<Nanos>(static_cast<double>(taken) * (1 - needed));
+  spread_evenly();
 }
 
 }  // namespace pinsim

@@ -3,6 +3,7 @@
 // they would have anyway.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -29,12 +30,20 @@ class Crowding {
 
   // Books to the lock what a clear would have saved if the threads were spread as busy ones are.
   void blame(int seat, Nanos taken, FineNanos unloaded_ns_per_byte) const {
-    if (cause_ != nullptr) book(topology_.cpus[seat], taken, unloaded_ns_per_byte);
+    if (cause_ == nullptr) return;
+    const Topology::Cpu& place = topology_.cpus[seat];
+    const double needed =
+        std::max(unloaded_ns_per_byte, spread_ns_per_byte_) /
+        std::max(unloaded_ns_per_byte, ns_per_byte(on_die_[place.die], on_node_[place.node]));
+    cause_->crowding.total += static_cast<Nanos>(static_cast<double>(taken) * (1 - needed));
   }
 
  private:
   void measure_room(const IndexSet& allowed);
-  void book(const Topology::Cpu& place, Nanos taken, FineNanos unloaded_ns_per_byte) const;
+  void spread_evenly();
+  [[nodiscard]] FineNanos ns_per_byte(double on_die, double on_node) const {
+    return std::max(on_die * die_ns_per_byte_, on_node * node_ns_per_byte_);
+  }
 
   const Topology& topology_;
   FineNanos die_ns_per_byte_;
@@ -43,8 +52,9 @@ class Crowding {
   std::vector<int> on_node_;
   int threads_ = 0;
   LockClass* cause_ = nullptr;
-  double share_of_node_ = 1;  // of the threads, if they are spread over the nodes that they may use
-  double share_of_die_ = 1;   // of a node's threads
+  double share_of_node_ = 1;          // of the threads, if they are spread over the nodes that they may use
+  double share_of_die_ = 1;           // of a node's threads
+  FineNanos spread_ns_per_byte_ = 0;  // if they were so
 };
 
 }  // namespace pinsim

@@ -49,10 +49,10 @@ std::int64_t MemoryLoop::alike_slabs(int threads) {
   const std::int64_t first = slab_number(cursor_);
   if (alike_until_ <= cursor_) {  // the slab under the cursor may be in the middle of its round
     const Region::Backing wanted = faulted_ ? Region::Backing::absent : last_.backing;
-    const auto slabs = region_.slabs_.begin();
+    const auto slabs = region_.backings_.begin();
     const std::int64_t end = slab_number(end_);
     const auto unlike = std::find_if(slabs + std::min(first + 1, end), slabs + end,
-                                     [wanted](Region::Slab slab) { return slab.backing != wanted; });
+                                     [wanted](Region::Backing backing) { return backing != wanted; });
     alike_until_ = (unlike - slabs) * slab_bytes;
   }
   // The last is left to the loop, which ends there.
@@ -78,7 +78,7 @@ void MemoryLoop::skip_slabs(std::int64_t slabs) {
     invariant(region_.pool_.allocate({last_.node}, range.size()) == last_.node,
               "a skip ends before a node is full");
     region_.count_allocated(region_.source_for(task_), last_.node, range.size());
-    std::fill_n(region_.slabs_.begin() + slab_number(range.start), slabs, last_);
+    region_.set_slabs(range, last_);
     task_.system.bus.add_skipped(task_.node(), last_.node, range.size());
   }
   if (work_.do_at_once) work_.do_at_once(range);

@@ -69,7 +69,8 @@ Region::Region(Process& process, const RegionSpec& spec)
       pool_(pool_for(spec.pages, process.system.memory)),
       huge_clearing_(clearing_of(spec.pages_on(process.system.kernel), process.system.kernel)),
       huge_fault_ns_(process.system.costs.fault_ns),
-      slabs_(div_round_up(size_, slab_bytes)),
+      backings_(div_round_up(size_, slab_bytes), Backing::absent),
+      nodes_(backings_.size()),
       bytes_on_node_(process.system.topology.nodes.size()) {
   const KernelSpec& kernel = process.system.kernel;
   spec_.pages = spec.pages_on(kernel);
@@ -92,6 +93,13 @@ Region::Region(Process& process, const RegionSpec& spec)
   process.system.remarks.not_validated(
       "no measurement backs the time that a kernel with init_on_alloc takes to clear transparent huge pages; "
       "compare with --set kernel.init_on_alloc=false");
+}
+
+void Region::set_slabs(Range range, Slab slab) {
+  const std::int64_t first = slab_number(range.start);
+  const std::int64_t count = div_round_up(range.size(), slab_bytes);
+  std::fill_n(backings_.begin() + first, count, slab.backing);
+  std::fill_n(nodes_.begin() + first, count, slab.node);
 }
 
 double Region::mean_run_bytes(Bytes address) const {
@@ -178,9 +186,8 @@ bool Region::make_present(const Task& task) {
     step = slab_number(at) < huge_slabs_ ? huge_bytes_ : slab_bytes;
     const int node = allocate(task, at / step, std::min(step, size_ - at));
     if (node == no_node) return false;
-    const Slab slab{slab_number(at) < huge_slabs_ ? Backing::huge : Backing::small,
-                    static_cast<std::uint8_t>(node)};
-    std::fill_n(slabs_.begin() + slab_number(at), step / slab_bytes, slab);
+    const Backing backing = slab_number(at) < huge_slabs_ ? Backing::huge : Backing::small;
+    set_slabs({at, at + step}, {backing, static_cast<std::uint8_t>(node)});
   }
   return true;
 }
@@ -213,7 +220,7 @@ void Region::release() {
   }
   for (const Source& source : std::exchange(sources_, {})) charge_memory(source, -source.charged_bytes);
   if (dev_shm_bytes_ > 0) *system.memory.dev_shm_free_bytes += std::exchange(dev_shm_bytes_, 0);
-  std::ranges::fill(slabs_, Slab());
+  set_slabs({0, size_}, {});
 }
 
 FineNanos Region::free_folio_ns() const {
@@ -266,20 +273,21 @@ bool Region::splits_huge_page(Access access) const {
   const std::int64_t number = slab_number(range.start);
   const Bytes whole = std::min(slab_bytes, size_ - number * slab_bytes);
   const bool splits = splits_huge_page(access);
-  Slab& slab = slabs_[number];
+  Backing& backing = backings_[number];
   FineNanos compaction_ns = 0;
-  if (slab.backing < Backing::filling) {
+  if (backing < Backing::filling) {
     const int node = allocate(task, number, whole);
     if (node == no_node) return {.failed = true};
-    const bool huge = slab.backing == Backing::absent && !splits && number < huge_slabs_ &&
+    const bool huge = backing == Backing::absent && !splits && number < huge_slabs_ &&
                       (!is_fragmented_ || gets_huge_page(compaction_ns));
-    slab = {huge ? Backing::huge : Backing::filling, static_cast<std::uint8_t>(node)};
+    backing = huge ? Backing::huge : Backing::filling;
+    nodes_[number] = static_cast<std::uint8_t>(node);
     if (huge) [[likely]] {
       return {slab_bytes, node, compaction_ns + huge_fault_ns_, false, huge_clearing_};
     }
   }
-  Fault fault{.node = slab.node, .cpu_ns = compaction_ns};
-  if (range.end == number * slab_bytes + whole) slab.backing = Backing::small;
+  Fault fault{.node = nodes_[number], .cpu_ns = compaction_ns};
+  if (range.end == number * slab_bytes + whole) backing = Backing::small;
   add_small_pages(task, range, access, splits, fault);
   return fault;
 }
@@ -326,8 +334,7 @@ Region::Queueing Region::book_allocator(const Task& task, int node, double folio
 // no such mutex: each thread clears a page of its own, and only that of the first to finish is mapped.
 Stretch Region::fault_large_page(Task& task, Bytes address, Access access) {
   const std::int64_t number = address / huge_bytes_;
-  const std::int64_t slabs = huge_bytes_ / slab_bytes;
-  const std::span<Slab> page = std::span(slabs_).subspan(number * slabs, slabs);
+  const Range page{number * huge_bytes_, (number + 1) * huge_bytes_};
 
   if (is_hugetlb()) {
     LockClass& stats = process_.ledger.lock_class(fault_mutex_name);
@@ -336,7 +343,7 @@ Stretch Region::fault_large_page(Task& task, Bytes address, Access access) {
     if (const int node = present(address) ? no_node : allocate(task, number, huge_bytes_); node != no_node) {
       co_await task.compute(huge_fault_ns_);
       co_await task.stream(huge_bytes_, node, huge_clearing_);
-      std::ranges::fill(page, Slab{Backing::huge, static_cast<std::uint8_t>(node)});
+      set_slabs(page, {Backing::huge, static_cast<std::uint8_t>(node)});
     }
     co_await mutex.unlock(task);
     co_return;
@@ -345,7 +352,7 @@ Stretch Region::fault_large_page(Task& task, Bytes address, Access access) {
   FineNanos cpu_ns = huge_fault_ns_;
   if (splits_huge_page(access) || (is_fragmented_ && !gets_huge_page(cpu_ns))) {
     co_await task.compute(cpu_ns);
-    if (needs_large_page(address)) std::ranges::fill(page, Slab{Backing::denied_huge, 0});
+    if (needs_large_page(address)) set_slabs(page, {Backing::denied_huge, 0});
     co_return;
   }
   const int node = allocate(task, number, huge_bytes_);
@@ -356,7 +363,7 @@ Stretch Region::fault_large_page(Task& task, Bytes address, Access access) {
   co_await task.compute(cpu_ns);
   co_await task.stream(huge_bytes_, node, huge_clearing_);
   const int kept_on = needs_large_page(address) ? allocate(task, number, huge_bytes_) : no_node;
-  if (kept_on != no_node) std::ranges::fill(page, Slab{Backing::huge, static_cast<std::uint8_t>(kept_on)});
+  if (kept_on != no_node) set_slabs(page, {Backing::huge, static_cast<std::uint8_t>(kept_on)});
 }
 
 bool Region::should_stop(const Task& task) const {

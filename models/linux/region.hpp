@@ -99,8 +99,8 @@ class Region {
   [[nodiscard]] Bytes size() const { return size_; }
   [[nodiscard]] Bytes resident_bytes() const;
   [[nodiscard]] PageKind pages() const { return spec_.pages; }
-  [[nodiscard]] bool present(Bytes address) const { return slab_at(address).backing >= Backing::small; }
-  [[nodiscard]] bool huge_at(Bytes address) const { return slab_at(address).backing == Backing::huge; }
+  [[nodiscard]] bool present(Bytes address) const { return backing_at(address) >= Backing::small; }
+  [[nodiscard]] bool huge_at(Bytes address) const { return backing_at(address) == Backing::huge; }
   [[nodiscard]] Bytes folio_bytes_at(Bytes address) const {
     return huge_at(address) ? huge_bytes_ : Bytes{1} << folio_shift_;
   }
@@ -110,7 +110,7 @@ class Region {
 
   // A page that is larger than a slab is faulted in whole, by populate() or touch() and not by fault().
   [[nodiscard]] bool needs_large_page(Bytes address) const {
-    return huge_bytes_ > slab_bytes && slab_at(address).backing == Backing::absent &&
+    return huge_bytes_ > slab_bytes && backing_at(address) == Backing::absent &&
            slab_number(address) < huge_slabs_;
   }
 
@@ -160,7 +160,7 @@ class Region {
  private:
   friend class MemoryLoop;
   enum class Backing : std::uint8_t { absent, denied_huge, filling, small, huge };
-  struct alignas(2) Slab {  // trivial, so that millions are filled as words
+  struct Slab {
     Backing backing;
     std::uint8_t node;
   };
@@ -172,7 +172,11 @@ class Region {
     Bytes charged_bytes = 0;
   };
 
-  [[nodiscard]] const Slab& slab_at(Bytes address) const { return slabs_[slab_number(address)]; }
+  [[nodiscard]] Backing backing_at(Bytes address) const { return backings_[slab_number(address)]; }
+  [[nodiscard]] Slab slab_at(Bytes address) const {
+    return {backing_at(address), nodes_[slab_number(address)]};
+  }
+  void set_slabs(Range range, Slab slab);
   [[nodiscard]] Bytes uneven_run_end(Bytes address) const;
   [[nodiscard]] bool should_stop(const Task& task) const;
   bool gets_huge_page(FineNanos& cpu_ns);
@@ -217,7 +221,8 @@ class Region {
   const LockClass& allocator_lock_ = process_.ledger.lock_class(allocator_lock_name);
   const LockClass& file_lock_class_ = process_.ledger.lock_class(file_lock_name);
   SharedLine file_lock_;
-  std::vector<Slab> slabs_;
+  std::vector<Backing> backings_;  // of each slab; as arrays of bytes, millions are filled at little cost
+  std::vector<std::uint8_t> nodes_;
   std::vector<Source> sources_;
   std::vector<Bytes> bytes_on_node_;
   std::map<Bytes, Mutex> fault_mutexes_;  // of pages larger than a slab, by number

@@ -149,6 +149,7 @@ void Sampler::forget_leavers() {
     return member.loop == nullptr;
   });
   between_loops_ = 0;
+  moved_ = true;  // the others will soon leave too, so the next rate need not last
   disturb();
 }
 

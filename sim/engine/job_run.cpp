@@ -44,11 +44,12 @@ std::string who_waits_for_what(const std::vector<std::unique_ptr<Thread>>& threa
 
 class JobRun::ActorThread : public Thread {
  public:
-  ActorThread(JobRun& job, Instance& instance, std::string name, SchedAttributes attributes, Body body)
-      : Thread(instance.process, std::move(name), std::move(attributes)),
-        job_(job),
-        instance_(instance),
-        actor_(job.actors_->create([this, body = std::move(body)] { live(body); })) {}
+  ActorThread(JobRun& job, Instance& instance, std::string name, SchedAttributes attributes)
+      : Thread(instance.process, std::move(name), std::move(attributes)), job_(job), instance_(instance) {}
+
+  void give_actor(Body body) {
+    actor_ = &job_.actors_->create([this, body = std::move(body)] { live(body); });
+  }
 
   void launch(int parent_cpu) {
     task.start(parent_cpu);
@@ -57,12 +58,21 @@ class JobRun::ActorThread : public Thread {
 
   void run(Stretch stretch) override {
     hand_over(std::move(stretch));
-    Actors::block(actor_);
+    Actors::block(*actor_);
   }
 
   Thread& start(std::string name, SchedAttributes attributes, Body body) override {
-    ActorThread& thread = job_.add_thread(instance_, name, std::move(attributes), std::move(body));
+    ActorThread& thread = job_.add_thread(instance_, name, std::move(attributes));
+    thread.give_actor(std::move(body));
     thread.launch(task.cpu());
+    return thread;
+  }
+
+  Thread& start_stretch(std::string name, SchedAttributes attributes,
+                        const std::function<Stretch(Task&)>& life) override {
+    ActorThread& thread = job_.add_thread(instance_, name, std::move(attributes));
+    thread.task.start(task.cpu());
+    thread.task.run(thread.live(life(thread.task)), [] {});
     return thread;
   }
 
@@ -77,12 +87,12 @@ class JobRun::ActorThread : public Thread {
 
  private:
   void hand_over(Stretch stretch) {
-    task.run(std::move(stretch), [this] { job_.actors_->wake(actor_); });
+    task.run(std::move(stretch), [this] { job_.actors_->wake(*actor_); });
   }
 
   JobRun& job_;
   Instance& instance_;
-  Actors::Actor& actor_;
+  Actors::Actor* actor_ = nullptr;  // none if its life is one stretch
 };
 
 JobRun::JobRun(const JobSpec& spec, System& system, std::vector<SchedAttributes> placements)
@@ -99,17 +109,17 @@ void JobRun::prepare(Actors& actors, std::function<void()> on_end) {
     instance.process.on_deadlock = [this, &instance] {
       give_up({"deadlock", who_waits_for_what(instance.threads)});
     };
-    add_thread(instance, "main", std::move(attributes),
-               [this, &instance](Thread& main) { end_instance(instance, spec_.job->run(main)); });
+    add_thread(instance, "main", std::move(attributes)).give_actor([this, &instance](Thread& main) {
+      end_instance(instance, spec_.job->run(main));
+    });
   }
 }
 
 JobRun::ActorThread& JobRun::add_thread(Instance& instance, const std::string& name,
-                                        SchedAttributes attributes, Thread::Body body) {
+                                        SchedAttributes attributes) {
   std::string full_name =
       spec_.instances > 1 ? fmt::format("{} of {}", name, instance.process.instance) : name;
-  auto thread = std::make_unique<ActorThread>(*this, instance, std::move(full_name), std::move(attributes),
-                                              std::move(body));
+  auto thread = std::make_unique<ActorThread>(*this, instance, std::move(full_name), std::move(attributes));
   ActorThread& made = *thread;
   instance.threads.push_back(std::move(thread));
   return made;

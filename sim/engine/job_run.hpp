@@ -47,8 +47,7 @@ class JobRun {
     std::vector<std::unique_ptr<Thread>> threads;
   };
 
-  ActorThread& add_thread(Instance& instance, const std::string& name, SchedAttributes attributes,
-                          Thread::Body body);
+  ActorThread& add_thread(Instance& instance, const std::string& name, SchedAttributes attributes);
   void start_instances();
   void start_next_instance();
   void end_instance(Instance& instance, Outcome outcome);

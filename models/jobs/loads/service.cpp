@@ -52,32 +52,53 @@ void Service::run(Thread& main) {
         "a service has many more threads than CPUs, and here they cost nothing; in a runtime such as Go's or "
         "the JVM they do: see `spin_per_thread` and `collector`");
   }
-  main.run_on_threads(spec_.threads + spec_.collector.thread_count(spec_.threads),
-                      [this](Thread& thread, int index) {
-                        spec_.remote.apply_to(thread.task);
-                        if (index < spec_.threads) return work(thread, workers_[index]);
-                        thread.run(collector_.collect(thread.task));
-                      });
+  std::vector<Thread*> others;
+  for (int index = 1; index < spec_.threads + spec_.collector.thread_count(spec_.threads); ++index)
+    others.push_back(&start_thread(main, index));
+  work(main, workers_.front());
+  main.join_all(others);
+}
+
+Thread& Service::start_thread(Thread& main, int index) {
+  const std::string name = "thread " + std::to_string(index);
+  if (index >= spec_.threads)
+    return main.start_stretch(name, attributes_, [this](Task& task) { return collect(task); });
+  Worker& worker = workers_[index];
+  if (spec_.steps.empty())
+    return main.start_stretch(name, attributes_, [&](Task& task) { return serve(task, worker); });
+  return main.start(name, attributes_, [&](Thread& thread) { work(thread, worker); });
+}
+
+Stretch Service::collect(Task& task) {
+  spec_.remote.apply_to(task);
+  co_await collector_.collect(task);
 }
 
 // Devices are the engine's, so the stretch ends where a request has steps to take.
 void Service::work(Thread& thread, Worker& worker) {
-  worker.task = &thread.task;
-  stalled_ns();
-  ++awake_threads_;
   while (true) {
-    thread.run(serve(worker));
-    if (worker.request.arrived_at == never) break;
+    thread.run(serve(thread.task, worker));
+    if (worker.request.arrived_at == never) return;
     steps_.run_once(thread, scaled_steps_, stepped_++);
     tally(worker, &LatencyParts::blocked);
   }
-  while (wake_one(thread.task.cpu())) {
-  }
-  collector_.shut_down(thread.task);
 }
 
-Stretch Service::serve(Worker& worker) {
-  Task& task = *worker.task;
+void Service::join_pool(Task& task, Worker& worker) {
+  spec_.remote.apply_to(task);
+  worker.task = &task;
+  stalled_ns();
+  ++awake_threads_;
+}
+
+void Service::shut_down(const Task& task) {
+  while (wake_one(task.cpu())) {
+  }
+  collector_.shut_down(task);
+}
+
+Stretch Service::serve(Task& task, Worker& worker) {
+  if (worker.task == nullptr) join_pool(task, worker);
   const FineNanos spin_ns =
       spec_.work_scale * static_cast<FineNanos>(spec_.spin_per_thread_ns) * (spec_.threads - 1);
   while (true) {
@@ -93,7 +114,7 @@ Stretch Service::serve(Worker& worker) {
         worker.cpu_time = task.system.scheduler.cpu_time(task);
         if (any_waiting()) break;
       }
-      if (queue_.all_answered() && !spec_.is_called) co_return;
+      if (queue_.all_answered() && !spec_.is_called) co_return shut_down(task);
       co_await rest(worker);
       was_asleep = true;
     }

@@ -71,8 +71,12 @@ class Service {
     std::int64_t answered = 0;
   };
 
+  Thread& start_thread(Thread& main, int index);
+  Stretch collect(Task& task);
   void work(Thread& thread, Worker& worker);
-  Stretch serve(Worker& worker);
+  void join_pool(Task& task, Worker& worker);
+  void shut_down(const Task& task);
+  Stretch serve(Task& task, Worker& worker);
   Stretch compute_in_pieces(Worker& worker, FineNanos work_ns);
   Stretch wait_for_collector(Worker& worker);
   Stretch wait_in_thread(Worker& worker);

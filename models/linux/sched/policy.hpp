@@ -9,7 +9,7 @@
 
 namespace pinsim::sched {
 
-enum class Arrival {
+enum class Arrival : std::uint8_t {
   woken,  // or new: threads are made beforehand, and sleep until they are needed
   moved,  // runnable, from another CPU
 };
