@@ -1,5 +1,5 @@
 // What a job's code runs on. Its calls block in simulated time, so the code is straight-line; what happens
-// between two calls takes no time. The engine makes each thread a SimGrid actor.
+// between two calls takes no time. The engine runs that code as a SimGrid actor.
 #pragma once
 
 #include <functional>

@@ -88,7 +88,7 @@ FineNanos Ledger::spent(Activity activity) const {
 }
 
 Ledger::Totals Ledger::totals() const {
-  Totals now{spent_ns_, {}, memory_ns_, unloaded_memory_ns_, held_up_};
+  Totals now{spent_ns_, {}, memory_ns_, unloaded_memory_ns_, held_up_, locks_.front().write.holds.count};
   now.spent_ns[static_cast<int>(Activity::idle)] = now.spent_ns[static_cast<int>(Activity::skipped)] = 0;
   for (const LockClass& lock : locks_) {
     for (const LockClass::Times* sums : sums_of(lock)) now.locks.push_back(*sums);
@@ -102,7 +102,8 @@ Ledger::Totals Ledger::Totals::since(const Totals& earlier) const {
               memory_ns - earlier.memory_ns,
               unloaded_memory_ns - earlier.unloaded_memory_ns,
               {held_up.by_queued_ns - earlier.held_up.by_queued_ns,
-               held_up.by_throttled_ns - earlier.held_up.by_throttled_ns}};
+               held_up.by_throttled_ns - earlier.held_up.by_throttled_ns},
+              mmap_lock_writes - earlier.mmap_lock_writes};
   std::ranges::transform(spent_ns, earlier.spent_ns, span.spent_ns.begin(), std::minus());
   for (std::size_t index = 0; index < locks.size(); ++index) {
     span.locks[index].count -= earlier.locks[index].count;
@@ -110,9 +111,6 @@ Ledger::Totals Ledger::Totals::since(const Totals& earlier) const {
   }
   return span;
 }
-
-// It is the first lock, and its write holds are the third of sums_of().
-std::int64_t Ledger::Totals::mmap_lock_writes() const { return locks[2].count; }
 
 double Ledger::asleep_share(const Totals& span) const {
   FineNanos asleep_ns = 0;

@@ -87,12 +87,12 @@ class Ledger {
     FineNanos memory_ns = 0;
     FineNanos unloaded_memory_ns = 0;
     HeldUp held_up{};
+    std::int64_t mmap_lock_writes = 0;
 
     [[nodiscard]] Totals since(const Totals& earlier) const;
-    [[nodiscard]] std::int64_t mmap_lock_writes() const;
   };
 
-  // mmap_lock is always among the locks.
+  // mmap_lock is always the first of the locks.
   Ledger(std::string job, const std::vector<std::string>& lock_names, Timeline* timeline);
 
   LockClass& lock_class(std::string_view name);

@@ -82,7 +82,7 @@ bool may_be_throttled(const Task& task) {
 bool do_writers_sleep_less(const std::list<Sampler::Member>& members, const auto& jobs, double share) {
   return std::ranges::any_of(members, [&](const Sampler::Member& member) {
     const auto& job = jobs.at(&member.task.group.ledger);
-    const bool writes_in_each_round = static_cast<double>(job.totals.mmap_lock_writes()) >
+    const bool writes_in_each_round = static_cast<double>(job.totals.mmap_lock_writes) >
                                       convoy_writes_per_round * static_cast<double>(job.rounds);
     return member.task.group.alive > 1 && writes_in_each_round && job.asleep_share < share;
   });

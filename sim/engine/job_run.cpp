@@ -42,9 +42,9 @@ std::string who_waits_for_what(const std::vector<std::unique_ptr<Thread>>& threa
 
 }  // namespace
 
-class JobRun::ActorThread : public Thread {
+class JobRun::JobThread : public Thread {
  public:
-  ActorThread(JobRun& job, Instance& instance, std::string name, SchedAttributes attributes)
+  JobThread(JobRun& job, Instance& instance, std::string name, SchedAttributes attributes)
       : Thread(instance.process, std::move(name), std::move(attributes)), job_(job), instance_(instance) {}
 
   void give_actor(Body body) {
@@ -62,7 +62,7 @@ class JobRun::ActorThread : public Thread {
   }
 
   Thread& start(std::string name, SchedAttributes attributes, Body body) override {
-    ActorThread& thread = job_.add_thread(instance_, name, std::move(attributes));
+    JobThread& thread = job_.add_thread(instance_, name, std::move(attributes));
     thread.give_actor(std::move(body));
     thread.launch(task.cpu());
     return thread;
@@ -70,7 +70,7 @@ class JobRun::ActorThread : public Thread {
 
   Thread& start_stretch(std::string name, SchedAttributes attributes,
                         const std::function<Stretch(Task&)>& life) override {
-    ActorThread& thread = job_.add_thread(instance_, name, std::move(attributes));
+    JobThread& thread = job_.add_thread(instance_, name, std::move(attributes));
     thread.task.start(task.cpu());
     thread.task.run(thread.live(life(thread.task)), [] {});
     return thread;
@@ -115,12 +115,12 @@ void JobRun::prepare(Actors& actors, std::function<void()> on_end) {
   }
 }
 
-JobRun::ActorThread& JobRun::add_thread(Instance& instance, const std::string& name,
-                                        SchedAttributes attributes) {
+JobRun::JobThread& JobRun::add_thread(Instance& instance, const std::string& name,
+                                      SchedAttributes attributes) {
   std::string full_name =
       spec_.instances > 1 ? fmt::format("{} of {}", name, instance.process.instance) : name;
-  auto thread = std::make_unique<ActorThread>(*this, instance, std::move(full_name), std::move(attributes));
-  ActorThread& made = *thread;
+  auto thread = std::make_unique<JobThread>(*this, instance, std::move(full_name), std::move(attributes));
+  JobThread& made = *thread;
   instance.threads.push_back(std::move(thread));
   return made;
 }
@@ -135,7 +135,7 @@ void JobRun::start_instances() {
 }
 
 void JobRun::start_next_instance() {
-  auto& main = static_cast<ActorThread&>(*instances_[started_instances_++].threads.front());
+  auto& main = static_cast<JobThread&>(*instances_[started_instances_++].threads.front());
   main.launch(launcher_cpu(main.task.attributes().affinity, system_));
   queued_ns_ = system_.events.now() - *started_at_;
 }

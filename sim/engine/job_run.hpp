@@ -38,7 +38,7 @@ class JobRun {
   void report(const Figures& figures) const;
 
  private:
-  class ActorThread;
+  class JobThread;
   struct Instance {
     Instance(System& system, Ledger& ledger, const std::string& job, int number)
         : process(system, ledger, job, number) {}
@@ -47,7 +47,7 @@ class JobRun {
     std::vector<std::unique_ptr<Thread>> threads;
   };
 
-  ActorThread& add_thread(Instance& instance, const std::string& name, SchedAttributes attributes);
+  JobThread& add_thread(Instance& instance, const std::string& name, SchedAttributes attributes);
   void start_instances();
   void start_next_instance();
   void end_instance(Instance& instance, Outcome outcome);

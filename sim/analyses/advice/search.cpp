@@ -10,6 +10,7 @@
 #include "sim/analyses/advice/price.hpp"
 #include "sim/experiment/race.hpp"
 #include "sim/experiment/short_copy.hpp"
+#include "sim/io/statistics.hpp"
 
 namespace pinsim {
 namespace {
@@ -24,10 +25,6 @@ bool ends_well(const Trial& trial, const std::string& job) {
 
 double gain(double before, double after) {
   return !std::isfinite(after) ? -1 : before > 0 ? 1 - after / before : 0;
-}
-
-double mean_of(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
 double deviation_of(const std::vector<double>& values) {

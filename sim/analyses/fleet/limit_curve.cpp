@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "sim/experiment/race.hpp"
 #include "sim/experiment/summary.hpp"
+#include "sim/io/statistics.hpp"
 
 namespace pinsim::fleet {
 namespace {
@@ -50,10 +50,7 @@ const std::vector<double>& LimitCurve::p99s_s(double limit_cpus) {
   return times_s;
 }
 
-double LimitCurve::p99_s(double limit_cpus) {
-  const std::vector<double>& times_s = p99s_s(limit_cpus);
-  return std::reduce(times_s.begin(), times_s.end()) / curve_seeds;
-}
+double LimitCurve::p99_s(double limit_cpus) { return pinsim::mean_of(p99s_s(limit_cpus)); }
 
 // A seed has the same requests under every limit, so its own two runs are compared.
 bool LimitCurve::holds(double limit_cpus, Bound bound) {

@@ -21,6 +21,7 @@ constexpr double tolerated_slowdown = 1.1;  // of p99
 // Shares of periods that are throttled.
 constexpr double hardly_any_share = 0.001;
 constexpr double harmful_share = 0.05;
+constexpr double backlog_share = 0.5;  // most requests then queue behind those of earlier periods
 
 // Counters show nothing of the bursts below a limit, and a coarse histogram little. So a limit keeps this
 // much of its room over the mean use. If bursts thin out exponentially and one period in 10,000 was
@@ -105,10 +106,8 @@ class Judge {
     if (!busy_.limit_cpus) {
       say(Verdict::keep, "it has no limit");
     } else if (least_cpus > limit_cpus_ && (doubt.empty() ? !is_calm() : is_throttled())) {
-      const bool holds_today = doubt.empty() && result_.p99_s <= bound_.given(*result_.unlimited_p99_s);
-      const std::string reason =
-          holds_today ? "its limit is enough now, but not with 10 % more CPU time" : "";
-      say(Verdict::raise, doubt.empty() ? reason : "the amount is an estimate: " + doubt, least_cpus);
+      say(Verdict::raise, doubt.empty() ? note_on_raise() : "the amount is an estimate: " + doubt,
+          least_cpus);
     } else if (!doubt.empty()) {
       say(is_calm() ? Verdict::keep : Verdict::unknown, (is_calm() ? "it is not throttled; " : "") + doubt);
     } else if (result_.misses_target) {
@@ -142,6 +141,13 @@ class Judge {
   [[nodiscard]] std::string doubt_about(const ObservedFit& fit) const {
     if (!seen_.buckets) return fmt::format("collect {}", histogram_wanted);
     return fit.undecided.empty() ? "" : fmt::format("collect {}", fmt::join(fit.undecided, ", and "));
+  }
+
+  [[nodiscard]] std::string note_on_raise() const {
+    if (throttled_share(seen_.per_second) > backlog_share)
+      return "its backlog hides how its requests bunch, so it may need more; ask again after this step";
+    const bool holds_today = result_.p99_s <= bound_.given(*result_.unlimited_p99_s);
+    return holds_today ? "its limit is enough now, but not with 10 % more CPU time" : "";
   }
 
   [[nodiscard]] Variant with_more_work() const {

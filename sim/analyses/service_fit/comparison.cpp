@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "sim/io/statistics.hpp"
+
 namespace pinsim::observed {
 
 Comparison::Comparison(const Observation& seen, const Setting& setting) : job_(setting.job) {
@@ -159,8 +161,7 @@ std::vector<ComparedFigure> Comparison::figures(const std::vector<Trial>& seeds)
     std::vector<double> values;
     std::ranges::transform(seeds, std::back_inserter(values),
                            [&](const Trial& trial) { return target.in(trial); });
-    std::ranges::sort(values);
-    const double median = values[values.size() / 2];
+    const double median = median_of(values);
     all.push_back({target.figure, target.name, target.observed, median, std::abs(target.error(median)) <= 1});
   }
   return all;

@@ -1,23 +1,13 @@
 // Loads that replay a log: each request arrives when it did, with the work that is recovered for it.
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "models/jobs/loads/time_list.hpp"
 #include "sim/analyses/service_fit/load_family.hpp"
 #include "sim/analyses/service_fit/work_recovery.hpp"
+#include "sim/io/statistics.hpp"
 
 namespace pinsim::observed {
 namespace {
-
-double mean_of(const std::vector<double>& times) {
-  return std::reduce(times.begin(), times.end()) / static_cast<double>(times.size());
-}
-
-double p99_of(std::vector<double> times) {
-  std::ranges::sort(times);
-  return times[times.size() * 99 / 100];
-}
 
 // Requests that were in service together got equal shares, which evens their work out and would make p99 too
 // low. The power is the one that left no bias in the predictions for three recorded services.
@@ -84,9 +74,10 @@ class ReplayedLoads : public ListedFamily {
     if (!knows_cpu_time())
       load.guesses = {
           fmt::format("a guessed CPU time of {} for each request", readable_time(mean_of(work.works_s)))};
-    load.found = {fmt::format("arrivals: the log's, {:.4g} a second", 1 / mean_gap_s),
-                  fmt::format("work: each request's own, {} on average and {} at p99",
-                              readable_time(mean_of(work.works_s)), readable_time(p99_of(work.works_s)))};
+    load.found = {
+        fmt::format("arrivals: the log's, {:.4g} a second", 1 / mean_gap_s),
+        fmt::format("work: each request's own, {} on average and {} at p99",
+                    readable_time(mean_of(work.works_s)), readable_time(percentile_of(work.works_s, 0.99)))};
     if (mean_of(work.delays_s) > 0)
       load.found.push_back(
           fmt::format("delay that needs no CPU: {} on average", readable_time(mean_of(work.delays_s))));

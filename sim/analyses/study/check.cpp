@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "sim/analyses/study/least_squares.hpp"
+#include "sim/io/statistics.hpp"
 
 namespace pinsim {
 namespace {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "sim/analyses/study/fit_parameters.hpp"
+#include "sim/io/statistics.hpp"
 
 namespace pinsim {
 namespace {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sim/experiment/summary.hpp"
+#include "sim/io/statistics.hpp"
 #include "sim/io/text.hpp"
 #include "sim/scenario/values.hpp"
 
@@ -88,16 +89,6 @@ auto at_row(const Study& study, std::size_t row, const auto& action) {
 }
 
 }  // namespace
-
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
-double percentile_of(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(std::ceil(share * static_cast<double>(values.size()))) - 1];
-}
 
 double Observation::predict(const Readings& readings) const {
   std::vector<double> values;

@@ -110,8 +110,4 @@ class StudyRows {
   std::set<Fingerprint> fingerprints_;  // of those
 };
 
-// Of values that are not NaN. The second is by nearest rank.
-double median_of(std::vector<double> values);
-double percentile_of(std::vector<double> values, double share);
-
 }  // namespace pinsim

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "sim/io/statistics.hpp"
 #include "sim/report/table.hpp"
 
 namespace pinsim {
@@ -68,7 +69,7 @@ std::string comparison_text(const std::string& scenario, const std::vector<Trial
     }
     if (runs.size() < real.size()) continue;
     std::ranges::sort(runs);
-    const double median = (runs[(runs.size() - 1) / 2] + runs[runs.size() / 2]) / 2;
+    const double median = median_of(runs);
     const std::optional<double> prediction = predicted.number(path);
     std::optional<double> error;
     if (prediction && (median != 0 || *prediction == 0)) error = median == 0 ? 0 : *prediction / median - 1;
