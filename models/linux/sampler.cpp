@@ -144,12 +144,13 @@ void Sampler::count_other_flows(int change) {
 }
 
 void Sampler::forget_leavers() {
-  members_.remove_if([](Member& member) {
-    if (member.loop == nullptr) member.task.sampled = nullptr;
-    return member.loop == nullptr;
+  members_.remove_if([this](Member& member) {
+    if (member.loop != nullptr) return false;
+    member.task.sampled = nullptr;
+    moved_ |= member.task.group.alive > 1;  // its fellows will soon leave too, so the rate drifts
+    return true;
   });
   between_loops_ = 0;
-  moved_ = true;  // the others will soon leave too, so the next rate need not last
   disturb();
 }
 

@@ -71,6 +71,7 @@ def fill(cluster):
     cluster.pod("new", 6, BUSY, namespace="changes", start=1.3)
     cluster.pod("warms-up", 6, lambda hour: Service(4, 100, 16, 20) if hour < 0.15 else BUSY, namespace="changes",
                 start=0.1)
+    cluster.pod("backlogged", 0.45, Service(10, 30, 8, 3), namespace="late")
     cluster.pod("odd", 0.5, peak, namespace="odd", histogram="took_seconds")
     return cluster.fill()
 
@@ -138,7 +139,7 @@ class Discovery(FolderTest):
         self.assertEqual([row["namespace"] for row in workloads(URL, "--workload", "gappy", since="1w")], ["ops"])
         for name in ("opps", 'ops"} or up{a="'):
             done = self.pinsim("fleet", "--prometheus", URL, "--namespace", name, status=2)
-            self.assertIn("the namespaces are changes, mesh, odd, ops, shop", done.stderr)
+            self.assertIn("the namespaces are changes, late, mesh, odd, ops, shop", done.stderr)
 
     def test_a_server_that_allows_few_samples_gets_shorter_queries(self):
         subprocess.run(["cp", "-r", DATA, self.folder / "data"], check=True)
@@ -212,6 +213,12 @@ class Verdicts(FolderTest):
         self.assert_is_busy_hours(app, share_of_requests=0.5)
         self.assertEqual((app["container"], app["histogram"]), ("app", "istio_request_duration_milliseconds"))
         self.assertEqual((proxy["container"], proxy["histogram"]), ("istio-proxy", None))
+
+    def test_a_raise_out_of_a_backlog_is_only_a_step(self):
+        late, = workloads(URL, "--namespace", "late")
+        self.assertEqual(late["verdict"], "raise")
+        self.assertIn("ask again after this step", late["reason"])
+        self.assertNotIn("ask again", self.tight["reason"] or "")
 
     def test_counters_alone_raise_a_limit_but_give_no_latency(self):
         odd, = workloads(URL, "--namespace", "odd")
