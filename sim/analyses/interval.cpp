@@ -10,11 +10,34 @@ namespace {
 
 constexpr double model_error = 0.04;  // a standard deviation: what no setting of the values mends
 
-// Counts and sizes that follow from the scenario have no error of the model's.
+// Counts and sizes that follow from the scenario have no error of the model's. In the CPUs that are kept busy
+// it cancels out.
 bool is_exact(const Figure& figure) {
   const bool is_the_baseline = figure.path.ends_with("speedup") && as_number(figure.value) == 1;
-  return is_the_baseline || figure.path.starts_with("topology.") || figure.path.starts_with("run.") ||
+  return is_the_baseline || figure.path.ends_with(".mean_cpus") || figure.path.starts_with("topology.") ||
+         figure.path.starts_with("run.") ||
          (std::holds_alternative<std::int64_t>(figure.value) && !figure.path.starts_with("cgroups."));
+}
+
+// Whether a figure is the length of a job that lasts to the end of the scenario's duration.
+bool is_fixed_length(const std::string& path, const std::string& job, const Trial& centre,
+                     std::span<const Trial> varied) {
+  const auto ends_then = [&](const Trial& trial) { return trial[job + "end_s"] == centre["run.end_s"]; };
+  const bool is_length = path == job + "time_s" || path == job + "mean_time_s" || path == job + "end_s";
+  return is_length && ends_then(centre) && std::ranges::all_of(varied, ends_then);
+}
+
+// No share is above 1. Memory comes whole from one node or another, so it goes no further than it was seen
+// to.
+void keep_possible(Interval& interval, const std::string& path, double value,
+                   std::span<const double> varied) {
+  if (path.ends_with("_share")) interval.high = std::min(interval.high, std::max(1.0, value));
+  if (!path.ends_with("_bytes")) return;
+  interval.low = interval.high = value;
+  for (const double other : varied) {
+    interval.low = std::fmin(interval.low, other);
+    interval.high = std::fmax(interval.high, other);
+  }
 }
 
 Interval widened(double value, std::span<const double> varied, double own_error) {
@@ -84,9 +107,9 @@ void add_intervals(Trial& summary, const Trial& centre, std::span<const Trial> v
       const double other = compares ? as_number(trial.figures[index].value).value_or(NAN) : NAN;
       others.push_back(own > 0 ? other / own * value.value_or(0) : other);
     }
-    Interval interval = widened(value.value_or(0), others, is_exact(figure) ? 0 : model_error);
-    if (figure.path.ends_with("_share"))
-      interval.high = std::min(interval.high, std::max(1.0, value.value_or(0)));
+    const bool has_no_error = is_exact(figure) || is_fixed_length(figure.path, job, centre, varied);
+    Interval interval = widened(value.value_or(0), others, has_no_error ? 0 : model_error);
+    keep_possible(interval, figure.path, value.value_or(0), others);
     summary.figures.push_back(
         {interval_path(figure.path, "low"), value ? FigureValue(interval.low) : FigureValue()});
     summary.figures.push_back(

@@ -102,7 +102,7 @@ AdviceRequest read_descriptions(const std::vector<std::string>& paths, const std
 void fit_load(AdviceRequest& request, const ObservedArguments& arguments, const std::vector<Override>& sets,
               Runner& runner) {
   ObservedFit fit = arguments.fit(request.document, runner);
-  request.fit = observed_fit_text(fit);
+  request.fit = observed_fit_table(fit);
   request.warnings = fit.remarks.warnings;
 
   // The fit replaces the job's keys, and a question such as `load=2` comes after it.

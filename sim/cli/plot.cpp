@@ -30,7 +30,8 @@ class PlotCommand : public Command {
   }
 
   int run() override {
-    if (output_.empty()) {
+    const bool is_named = !output_.empty();
+    if (!is_named) {
       output_ = input_ == "-" ? "-" : std::filesystem::path(input_).replace_extension(".svg").string();
       if (!is_ours_to_replace(output_, svg_mark))
         throw InputError(output_ + ": pinsim did not draw this; name the chart with -o");
@@ -54,6 +55,8 @@ class PlotCommand : public Command {
       file.stream() << chart.render(extension == ".png" ? ImageType::png : ImageType::svg);
     }
     file.commit();
+    if (!is_named && output_ != "-")
+      tell({.warnings = {}, .notes = {"the chart is in " + output_}, .unvalidated = {}});
     return exit_ok;
   }
 

@@ -34,8 +34,10 @@ const std::vector<Race>& races() {
   static const std::vector<Race> all = [] {
     std::vector<Race> found{{"time_s", "speedup"}};
     for (const JobType& type : job_types()) {
-      for (const std::string_view time : type.raced)
+      for (const std::string_view time : type.raced) {
+        if (std::ranges::count(found, time, &Race::time) > 0) continue;
         found.push_back({std::string(time), std::string(time.substr(0, time.rfind("_s"))) + "_speedup"});
+      }
     }
     return found;
   }();

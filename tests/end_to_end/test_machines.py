@@ -131,6 +131,15 @@ class Intervals(FolderTest):
         scenario["machine"]["uncertainty"] = self.SURE | doubts
         return scenario
 
+    def test_an_interval_holds_nothing_impossible(self):
+        jobs = {"guest": {"type": "vm_start", "memory": "2GiB"}, "spin": {"type": "cpu", "cgroup": "one"}}
+        scenario = {"machine": "xeon-8167m", "duration": "5s", "cgroups": {"one": {}}, "jobs": jobs}
+        interval = run(scenario, "--interval")["interval"]
+        self.assertEqual(interval["jobs"]["spin"]["time_s"], [5, 5])
+        self.assertEqual(interval["cgroups"]["one"]["mean_cpus"], [1, 1])
+        self.assertEqual([node["used_bytes"] for node in interval["nodes"].values()], [[0, 2 << 30]] * 2)
+        self.assertLess(*interval["jobs"]["guest"]["time_s"])
+
     def test_a_doubt_and_the_models_error_add_in_quadrature(self):
         result = run(self.with_doubt(thread=0.3, link=1), "--interval")
         reach = math.exp(1.2816 * math.hypot(0.3, 0.04))

@@ -44,6 +44,12 @@ class Axes(unittest.TestCase):
         rows = sweep(LABELLED, "--set", "size=short")
         self.assertEqual([row["scenario"]["jobs"]["a"]["work"] for row in rows], ["500ms"] * 2)
 
+    def test_a_wildcard_may_not_hide_an_axis_but_may_have_an_exception(self):
+        done = pinsim("sweep", "-", "--vary", "jobs.*.threads=3,4", stdin=LABELLED, status=2)
+        self.assertIn("override every value of the axis jobs.a.threads", done.stderr)
+        rows = sweep(LOAD + "  b: {type: cpu, work: 1s}", "--vary", "jobs.*.threads=2", "--vary", "jobs.a.threads=1")
+        self.assertEqual([round(rows[0]["jobs"][name]["cpu_s"]) for name in "ab"], [1, 2])
+
     def test_set_wins_over_a_label(self):
         rows = sweep(LABELLED, "--set", "jobs.a.work=2ms")
         self.assertEqual({row["scenario"]["jobs"]["a"]["work"] for row in rows}, {"2ms"})
@@ -102,6 +108,12 @@ class Formats(unittest.TestCase):
         for form in ("table", "csv", "json"):
             one, many = (pinsim("sweep", "-", "--format", form, "-j", j, stdin=LABELLED).stdout for j in (1, 4))
             self.assertEqual(one, many)
+
+    def test_no_column_stands_twice(self):
+        done = pinsim("sweep", "-", "--vary", "seed=1", "--format", "csv", stdin=GUEST + "baseline: {seed: 1}")
+        header = next(csv.reader(io.StringIO(done.stdout)))
+        self.assertIn("jobs.g.pin_speedup", header)
+        self.assertEqual(len(header), len(set(header)))
 
     def test_csv_has_the_columns_of_every_point(self):
         rows = csv_rows("sweep", "--vary", "machine.nodes=1,2", stdin=LOAD)

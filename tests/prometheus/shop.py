@@ -21,7 +21,7 @@ def fill(cluster):
         cluster.pod("search", 4, evening(Service(20, 5), Service(70, 5)), pod=pod,
                     histogram="grpc_server_handling_seconds")
     for pod in ("0", "1"):
-        cluster.pod("cart", 1, evening(Service(30, 4), Service(100, 4)), pod=pod, kind="StatefulSet")
+        cluster.pod("cart", 1.2, evening(Service(30, 4), Service(100, 4)), pod=pod, kind="StatefulSet")
     cluster.pod("thumbnails", 0.5, Service(12, 50), histogram=None)
     cluster.pod("mailer", 0.5, Service(8, 15), histogram=None)
     cluster.pod("gateway", None, evening(Service(60, 2), Service(200, 2)))

@@ -74,8 +74,9 @@ void place(const Node& load, const Node& saved, const std::string& name, Importe
   jobs[name] = std::move(job);
   if (const Node* background = at(saved, "jobs").find(background_name(load.name)))
     jobs[background_name(name)] = in_place_of(placeholder, *background);
-  imported.findings.assume(
-      file, fmt::format("{} has the load of job {}, however many replicas there are now.", name, load.name));
+  if (name != load.name)
+    imported.findings.assume(file, fmt::format("{} has the load of job {}.", name, load.name));
+  imported.findings.assume(file, "each replica has the saved load, however many replicas there are now.");
 }
 
 // What a fit wrote beside the loads.

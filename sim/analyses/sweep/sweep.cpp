@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/experiment/summary.hpp"
 #include "sim/io/text.hpp"
 #include "sim/scenario/values.hpp"
 
@@ -81,6 +82,11 @@ Sweep::Sweep(Node document, std::vector<Override> sets, std::vector<Axis> varied
 void Sweep::add_axis(Axis axis) {
   if (is_about_many_runs(axis.name()) && labels_.find(axis.name()) == nullptr) {
     axis.place().fail(axis.name(), "this key is no part of a run, so it cannot be swept");
+  }
+  for (const Axis& earlier : axes_) {
+    if (!figure_matches(axis.name(), earlier.name()) || labels_.find(earlier.name()) != nullptr) continue;
+    axis.place().fail(axis.name(), fmt::format("it would override every value of the axis {}; leave one out",
+                                               excerpt(earlier.name())));
   }
   size_ *= axis.size();
   if (size_ > max_points) {

@@ -199,7 +199,7 @@ std::string cure_view(const Advice& advice, std::size_t index, bool with_lines) 
 
 std::string advice_view(const Advice& advice) {
   std::string text = wrapped(simulated_on(advice.scenario) + ".", advice_width) + "\n";
-  if (!advice.fit.empty()) text += "\nThe load was fitted first, for " + advice.fit;
+  if (!advice.fit.empty()) text += fmt::format("\nThe load was fitted first, for {}\n", trimmed(advice.fit));
   for (const Diagnosis& diagnosis : advice.diagnoses) {
     text += "\n" + wrapped(finding_of(advice, diagnosis), advice_width, 4) + "\n" +
             set_off(table_text(parts_of(advice, diagnosis), 0), 2);

@@ -10,21 +10,6 @@
 namespace pinsim {
 namespace {
 
-std::string observed_fit_table(const ObservedFit& fit) {
-  std::vector<Cells> rows{{"", "observed", "simulated"}};
-  for (const ObservedFit::Row& row : fit.rows) {
-    rows.push_back({row.name, readable_figure(row.figure, row.observed),
-                    readable_figure(row.figure, row.simulated), row.reproduced ? "" : "NOT REPRODUCED"});
-  }
-  const std::string undecided =
-      fit.undecided.empty()
-          ? ""
-          : fmt::format("The files do not decide its latency under another limit. Collect {}.\n",
-                        fmt::join(fit.undecided, "; and "));
-  return fmt::format("job {}\n  {}\n\n{}\n{}{}.\n", fit.job, fmt::join(fit.found, "\n  "), table_text(rows),
-                     undecided, simulated_on(resolve(fit.document)));
-}
-
 std::string observed_fit_csv(const ObservedFit& fit) {
   std::string csv = csv_header({"figure", "observed", "simulated", "reproduced"});
   for (const ObservedFit::Row& row : fit.rows)
@@ -50,8 +35,23 @@ Json observed_fit_json(const ObservedFit& fit) {
 
 }  // namespace
 
+std::string observed_fit_table(const ObservedFit& fit) {
+  std::vector<Cells> rows{{"", "observed", "simulated"}};
+  for (const ObservedFit::Row& row : fit.rows) {
+    rows.push_back({row.name, readable_figure(row.figure, row.observed),
+                    readable_figure(row.figure, row.simulated), row.reproduced ? "" : "NOT REPRODUCED"});
+  }
+  const std::string undecided =
+      fit.undecided.empty()
+          ? ""
+          : fmt::format("The files do not decide its latency under another limit. Collect {}.\n",
+                        fmt::join(fit.undecided, "; and "));
+  return fmt::format("job {}\n  {}\n\n{}\n{}", fit.job, fmt::join(fit.found, "\n  "), table_text(rows),
+                     undecided);
+}
+
 std::string observed_fit_text(const ObservedFit& fit, Format format) {
-  if (format == Format::table) return observed_fit_table(fit);
+  if (format == Format::table) return observed_fit_table(fit) + simulated_on(resolve(fit.document)) + ".\n";
   return format == Format::csv ? observed_fit_csv(fit) : json_text(observed_fit_json(fit)) + "\n";
 }
 

@@ -6,6 +6,7 @@
 
 namespace pinsim {
 
-std::string observed_fit_text(const ObservedFit& fit, Format format = Format::table);
+std::string observed_fit_text(const ObservedFit& fit, Format format);
+std::string observed_fit_table(const ObservedFit& fit);  // as part of a text that names the machine
 
 }  // namespace pinsim

@@ -207,8 +207,9 @@ std::string job_views(const Scenario& scenario, const Trial& trial) {
 
 std::string run_view(const Scenario& scenario, const Trial& trial) {
   const auto nodes = static_cast<int>(trial.number("topology.numa_nodes").value_or(0));
-  std::string text = fmt::format("{} ({} CPUs on {} node{}).", simulated_on(scenario),
-                                 readable_figure("", trial["topology.cpus"]), nodes, nodes == 1 ? "" : "s");
+  std::string text = fmt::format("{} ({} CPU{} on {} node{}).", simulated_on(scenario),
+                                 readable_figure("", trial["topology.cpus"]),
+                                 trial.number("topology.cpus") == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s");
   const std::string key = key_to_brackets(static_cast<std::size_t>(trial.number("repeat").value_or(1)),
                                           trial.number("interval.run.end_s.low").has_value()) +
                           key_to_ranges(trial);
