@@ -55,8 +55,7 @@ class PlotCommand : public Command {
       file.stream() << chart.render(extension == ".png" ? ImageType::png : ImageType::svg);
     }
     file.commit();
-    if (!is_named && output_ != "-")
-      tell({.warnings = {}, .notes = {"the chart is in " + output_}, .unvalidated = {}});
+    if (!is_named && output_ != "-") tell("note", "the chart is in " + output_);
     return exit_ok;
   }
 
