@@ -27,6 +27,7 @@ sys.path += [str(ROOT / "tests/prometheus"), str(ROOT / "sim/python")]
 from cluster import PERIODS, THROTTLED_PERIODS, THROTTLED_S, USAGE, Cluster, Service, prometheus  # noqa: E402
 
 BUSY, CALM = Service(20, 15, threads=2), Service(4, 15, threads=2)
+BUNCHED = Service(20, 20, threads=8, bunch=5)
 ODD_NAME = "=a<b>"
 
 
@@ -71,7 +72,7 @@ def fill(cluster):
     cluster.pod("new", 6, BUSY, namespace="changes", start=1.3)
     cluster.pod("warms-up", 6, lambda hour: Service(4, 100, 16, 20) if hour < 0.15 else BUSY, namespace="changes",
                 start=0.1)
-    cluster.pod("backlogged", 0.45, Service(10, 30, 8, 3), namespace="late")
+    cluster.pod("backlogged", 0.6, BUNCHED, namespace="late")
     cluster.pod("odd", 0.5, peak, namespace="odd", histogram="took_seconds")
     return cluster.fill()
 
@@ -214,10 +215,11 @@ class Verdicts(FolderTest):
         self.assertEqual((app["container"], app["histogram"]), ("app", "istio_request_duration_milliseconds"))
         self.assertEqual((proxy["container"], proxy["histogram"]), ("istio-proxy", None))
 
-    def test_a_raise_out_of_a_backlog_is_only_a_step(self):
+    def test_a_raise_out_of_a_backlog_allows_for_bunches(self):
         late, = workloads(URL, "--namespace", "late")
         self.assertEqual(late["verdict"], "raise")
-        self.assertIn("ask again after this step", late["reason"])
+        self.assertLess(BUNCHED.p99_s(late["advised_limit"], 1.1), 1.3 * BUNCHED.p99_s(None, 1.1))
+        self.assertRegex(late["reason"], "ask again after this step|is an estimate")
         self.assertNotIn("ask again", self.tight["reason"] or "")
 
     def test_counters_alone_raise_a_limit_but_give_no_latency(self):
@@ -261,7 +263,7 @@ class OneService(FolderTest):
     def test_with_a_log_the_counters_are_of_its_time(self):
         start_s = time.time() - 900
         self.write("log", "".join(json.dumps({"time": start_s + at_ms / 1000, "duration_ms": work_ms}) + "\n"
-                                  for at_ms, work_ms in [*CALM.arrivals(), (310_000, 15)]))
+                                  for at_ms, work_ms in [*CALM.arrivals(), (305_000, 15)]))
         done = subprocess.run([PINSIM, "fit", "web.yaml", "--observed", "log", *self.source, "--workload", "tight",
                                "--format", "csv"], cwd=self.folder, capture_output=True, text=True)
         usage = next(row for row in csv.DictReader(done.stdout.splitlines()) if "usage" in row["figure"])

@@ -142,6 +142,7 @@ class SolvedFamily : public LoadFamily {
   using LoadFamily::LoadFamily;
 
   [[nodiscard]] virtual std::vector<Guess> starts(bool with_bursts) const = 0;
+  [[nodiscard]] virtual bool has_backlog() const = 0;  // most requests queue behind those of earlier periods
   [[nodiscard]] virtual std::vector<Rival> rivals(const Guess& best) const = 0;
   [[nodiscard]] virtual std::vector<Range> ranges(const Guess& start) const = 0;
   [[nodiscard]] virtual Residuals oddities(const Guess& guess) const = 0;  // in standard deviations

@@ -14,7 +14,7 @@ class LoadSolver : public Misfit {
         runner_(runner),
         comparison_(seen, scenario.setting()),
         family_(shaped_loads(seen, scenario.setting(), effort)),
-        events_left_(effort == Effort::quick ? 7e6 : 45e6) {
+        effort_events_(effort == Effort::quick ? 7e6 : 45e6) {
     search_.outliers = 2;
     search_.max_rounds = 2;
   }
@@ -29,7 +29,12 @@ class LoadSolver : public Misfit {
       if (best.cost < least_gain) return;
       if (const Solved solved = solve(start); solved.cost + least_gain < best.cost) best = solved;
     };
-    if (with_even_traffic) try_rival(most_promising(family_->starts(false)).guess, 1);
+    // Behind a backlog, bunches and bursts look alike. Bunches need the higher limit, so there they get an
+    // effort of their own, and the benefit of the doubt.
+    constexpr double doubt = 15;  // about how far the costs of two searches for one load differ
+    const bool has_backlog = family_->has_backlog();
+    if (with_even_traffic && has_backlog) events_left_ = std::max(events_left_, effort_events_);
+    if (with_even_traffic) try_rival(most_promising(family_->starts(false)).guess, has_backlog ? -doubt : 1);
     for (const Rival& rival : family_->rivals(best.guess)) {
       const double hopeless = 6 * best.cost + 30;
       if (most_promising({rival.start}).cost < hopeless) try_rival(rival.start, rival.least_gain);
@@ -123,7 +128,8 @@ class LoadSolver : public Misfit {
   Runner& runner_;
   Comparison comparison_;
   std::unique_ptr<SolvedFamily> family_;
-  double events_left_;  // the measure of effort, since a clock would make the result vary
+  double effort_events_;  // the measure of effort, since a clock would make the result vary
+  double events_left_ = effort_events_;
   LeastSquares search_;
   double work_share_ = 1;
   Guess start_;

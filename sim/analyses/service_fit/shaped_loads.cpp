@@ -38,6 +38,8 @@ class ShapedLoads : public SolvedFamily {
     return all;
   }
 
+  [[nodiscard]] bool has_backlog() const override { return throttled_share_of_cpu() > 0.7; }
+
   [[nodiscard]] std::vector<Range> ranges(const Guess& start) const override {
     std::vector<Range> all{{&Guess::bunch, {1, most_in_a_bunch}}};
     if (start.burst_share > 0) {
@@ -144,7 +146,8 @@ class ShapedLoads : public SolvedFamily {
 
   [[nodiscard]] std::vector<Guess> even_starts() const {
     std::vector<Guess> all{plain_start()};
-    for (const double quotas : {0.1, 0.3, 1.0}) {
+    for (const double quotas : {0.1, 0.3, 1.0, 2.0, 4.0}) {
+      if (quotas > 1 && !has_backlog()) break;
       const double bunch = std::min(quotas * busy_cpus() * setting_.period_s() / work_s(), most_in_a_bunch);
       if (bunch > all.back().bunch) all.emplace_back(plain_start()).bunch = bunch;
     }
