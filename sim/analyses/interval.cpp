@@ -21,10 +21,9 @@ bool is_exact(const Figure& figure) {
 
 // Whether a figure is the length of a job that lasts to the end of the scenario's duration.
 bool is_fixed_length(const std::string& path, const std::string& job, const Trial& centre,
-                     std::span<const Trial> varied) {
-  const auto ends_then = [&](const Trial& trial) { return trial[job + "end_s"] == centre["run.end_s"]; };
+                     std::optional<Nanos> duration_ns) {
   const bool is_length = path == job + "time_s" || path == job + "mean_time_s" || path == job + "end_s";
-  return is_length && ends_then(centre) && std::ranges::all_of(varied, ends_then);
+  return is_length && duration_ns && centre.number(job + "end_s") == to_seconds(*duration_ns);
 }
 
 // No share is above 1. Memory comes whole from one node or another, so it goes no further than it was seen
@@ -92,7 +91,8 @@ std::string interval_path(std::string_view figure, std::string_view end) {
   return fmt::format("interval.{}.{}", figure, end);
 }
 
-void add_intervals(Trial& summary, const Trial& centre, std::span<const Trial> varied) {
+void add_intervals(Trial& summary, const Trial& centre, std::span<const Trial> varied,
+                   std::optional<Nanos> duration_ns) {
   if (!summary.ok()) return;
   for (std::size_t index = 0; index < centre.figures.size(); ++index) {
     const Figure& figure = centre.figures[index];
@@ -107,7 +107,7 @@ void add_intervals(Trial& summary, const Trial& centre, std::span<const Trial> v
       const double other = compares ? as_number(trial.figures[index].value).value_or(NAN) : NAN;
       others.push_back(own > 0 ? other / own * value.value_or(0) : other);
     }
-    const bool has_no_error = is_exact(figure) || is_fixed_length(figure.path, job, centre, varied);
+    const bool has_no_error = is_exact(figure) || is_fixed_length(figure.path, job, centre, duration_ns);
     Interval interval = widened(value.value_or(0), others, has_no_error ? 0 : model_error);
     keep_possible(interval, figure.path, value.value_or(0), others);
     summary.figures.push_back(

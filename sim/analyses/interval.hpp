@@ -23,8 +23,9 @@ struct Interval {
 Interval interval_around(double value, std::span<const double> varied);
 
 // Adds interval.PATH.low and .high for each number of the summary, and a note on what is least known. The
-// variations are those of `centre`, which is one of the summary's seeds.
-void add_intervals(Trial& summary, const Trial& centre, std::span<const Trial> varied);
+// variations are those of `centre`, which is one of the summary's seeds, and the duration is its scenario's.
+void add_intervals(Trial& summary, const Trial& centre, std::span<const Trial> varied,
+                   std::optional<Nanos> duration_ns = {});
 
 std::string interval_path(std::string_view figure, std::string_view end);
 

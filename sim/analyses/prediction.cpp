@@ -20,7 +20,7 @@ Trial predict(Runner& runner, const Variant& variant, Repetition repetition) {
   std::vector<Variant> varied;
   while (varied.size() < variation_count)
     varied.push_back({variant.document, variant.overrides, variant.later_seed, varied.size()});
-  add_intervals(summary, trials.front(), runner.run(varied));
+  add_intervals(summary, trials.front(), runner.run(varied), variant.scenario().duration_ns);
   return summary;
 }
 

@@ -22,7 +22,8 @@ Row row_of(const Plan& plan, std::size_t index, std::vector<Trial> trials) {
     (run < plan.seeds() ? row.trials : varied).push_back(std::move(trials[run]));
   }
   row.summary = summarise(row.trials);
-  if (!varied.empty()) add_intervals(row.summary, row.trials.front(), varied);
+  if (!varied.empty())
+    add_intervals(row.summary, row.trials.front(), varied, plan.scenario(index).duration_ns);
   return row;
 }
 
