@@ -100,8 +100,10 @@ void Scheduler::charge_now(SchedTask& task) {
 void Scheduler::prefetch_entity(const SchedTask& task) {
   prefetch(task.task_.get());
   const std::vector<sched::RunQueue*>& queues = TaskGroup::of(*task.attributes_.cgroup).queue_by_cpu;
-  if (task.cpu_ < std::ssize(queues)) prefetch(&queues[task.cpu_], 2 * cache_line_bytes);
+  if (task.cpu_ < std::ssize(queues))
+    prefetch(static_cast<const void*>(&queues[task.cpu_]), 2 * cache_line_bytes);
 }
+
 void Scheduler::prefetch_queues(const SchedTask& task) const { gate_->prefetch_queues(*task.task_); }
 
 void Scheduler::settle() {
