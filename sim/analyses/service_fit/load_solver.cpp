@@ -29,12 +29,14 @@ class LoadSolver : public Misfit {
       if (best.cost < least_gain) return;
       if (const Solved solved = solve(start); solved.cost + least_gain < best.cost) best = solved;
     };
-    // Behind a backlog, bunches and bursts look alike. Bunches need the higher limit, so there they get an
-    // effort of their own, and the benefit of the doubt.
-    constexpr double doubt = 15;  // about how far the costs of two searches for one load differ
-    const bool has_backlog = family_->has_backlog();
-    if (with_even_traffic && has_backlog) events_left_ = std::max(events_left_, effort_events_);
-    if (with_even_traffic) try_rival(most_promising(family_->starts(false)).guess, has_backlog ? -doubt : 1);
+    if (with_even_traffic) {
+      // Behind a backlog, bunches and bursts look alike. Bunches need the higher limit, so there they get an
+      // effort of their own, and the benefit of the doubt.
+      constexpr double doubt = 15;  // about how far the costs of two searches for one load differ
+      const bool has_backlog = family_->has_backlog();
+      if (has_backlog) events_left_ = effort_events_;
+      try_rival(most_promising(family_->starts(false)).guess, has_backlog ? -doubt : 1);
+    }
     for (const Rival& rival : family_->rivals(best.guess)) {
       const double hopeless = 6 * best.cost + 30;
       if (most_promising({rival.start}).cost < hopeless) try_rival(rival.start, rival.least_gain);
